@@ -1,0 +1,59 @@
+//! The documents, requests and responses that every interface shares.
+
+mod document;
+mod request;
+mod response;
+mod settings;
+
+pub use document::{Conditions, Document, Location};
+pub use request::{Mechanism, Mode, SearchRequest, Viewer};
+pub use response::*;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+pub use settings::{PathRule, Settings, Weights};
+
+use crate::error::require;
+use crate::{Error, Result, limits};
+
+/// Reads a document, request or settings from JSON. An error names the field at fault.
+pub fn from_json<T: DeserializeOwned>(value: Value) -> Result<T> {
+    require!(value.is_object(), "expected a JSON object");
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let cause = error.inner().to_string();
+        Error::Invalid(match error.path().iter().len() {
+            1 if cause.starts_with("unknown field") => {
+                format!("{cause}; fields of your own go in a document's `metadata`")
+            }
+            0 => cause,
+            _ => format!("`{}`: {cause}", error.path()),
+        })
+    })
+}
+
+/// Checks an id, scope, group or key.
+pub(crate) fn check_name(field: &str, name: &str) -> Result<()> {
+    require!(!name.trim().is_empty(), "`{field}` is empty");
+    require!(name.len() <= limits::NAME_BYTES, "`{field}` is longer than {} bytes", limits::NAME_BYTES);
+    Ok(())
+}
+
+pub(crate) fn check_groups(field: &str, groups: &[String]) -> Result<()> {
+    require!(groups.len() <= limits::GROUPS, "`{field}` has more than {} entries", limits::GROUPS);
+    groups.iter().try_for_each(|group| check_name(field, group))
+}
+
+pub(crate) fn check_nesting(field: &str, value: &Value) -> Result<()> {
+    fn fits(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
+            Value::Object(fields) => levels > 0 && fields.values().all(|item| fits(item, levels - 1)),
+            _ => true,
+        }
+    }
+    require!(fits(value, limits::NESTING), "`{field}` is nested more than {} levels deep", limits::NESTING);
+    Ok(())
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,172 @@
+//! What a caller asks.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::document::or_default;
+use super::{check_groups, check_name};
+use crate::error::require;
+use crate::{Document, Result, limits};
+
+/// Which evidence ranks the hits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Words, names and time.
+    Lexical,
+    /// Vectors alone.
+    Semantic,
+    /// A plain reciprocal-rank fusion of words and vectors, with time.
+    Rrf,
+    /// All of them, fused and rescored. Without vectors it is `lexical`.
+    #[default]
+    Hybrid,
+}
+
+/// A part of the ranking that can be switched off, to see what it contributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Mechanism {
+    /// Name verdicts.
+    Names,
+    /// Synonyms, abbreviations and pinyin.
+    Synonyms,
+    /// Time expressions.
+    Time,
+    /// The character view.
+    Characters,
+    /// The bigram view.
+    Bigrams,
+    /// The word view.
+    Words,
+}
+
+/// Who is asking. The default sees only documents without `scope` and `readers`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Viewer {
+    /// Adds this scope's documents to the unscoped ones.
+    pub scope: Option<String>,
+    /// Adds the documents whose `readers` name one of these.
+    pub groups: Vec<String>,
+}
+
+impl Viewer {
+    /// Whether this viewer may see a document.
+    pub fn sees(&self, document: &Document) -> bool {
+        (document.scope.is_none() || document.scope == self.scope)
+            && document.readers.as_ref().is_none_or(|readers| readers.iter().any(|reader| self.groups.contains(reader)))
+    }
+
+    /// Files a document under this viewer's scope and groups, and refuses one that names others.
+    #[cfg(feature = "files")]
+    pub(crate) fn confine(&self, document: &mut Document) -> Result<()> {
+        document.scope = document.scope.take().or(self.scope.clone());
+        document.readers = document.readers.take().or((!self.groups.is_empty()).then(|| self.groups.clone()));
+        let is_within = document.scope == self.scope
+            && document.readers.iter().flatten().all(|reader| self.groups.contains(reader));
+        is_within
+            .then_some(())
+            .ok_or_else(|| crate::Error::Forbidden("this API key may not write for that scope or those readers".into()))
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.scope.iter().try_for_each(|scope| check_name("scope", scope))?;
+        check_groups("groups", &self.groups)
+    }
+}
+
+/// A search. Only `query` is required.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct SearchRequest {
+    /// Any text; nothing in it is a syntax error.
+    #[cfg_attr(feature = "server", schema(min_length = 1, max_length = 4096))]
+    pub query: String,
+    /// How many documents to return; 10 unless given.
+    #[cfg_attr(feature = "server", schema(minimum = 1, maximum = 1000))]
+    pub k: Option<usize>,
+    /// Which evidence ranks the hits.
+    #[serde(default, deserialize_with = "or_default")]
+    pub mode: Mode,
+    /// A condition on metadata or `time`, applied before the top `k` are taken.
+    pub filter: Option<Map<String, Value>>,
+    /// Adds this scope's documents to the unscoped ones.
+    pub scope: Option<String>,
+    /// Adds the documents whose `readers` name one of these.
+    #[serde(default, deserialize_with = "or_default")]
+    pub groups: Vec<String>,
+    /// The moment that 昨天 and other relative times count from; the present unless given.
+    pub now: Option<String>,
+    /// Returns the facts that held at this time.
+    pub as_of: Option<String>,
+    /// Uses only what the index had learnt by this time.
+    pub known_at: Option<String>,
+    /// The query's vector, in place of the model's.
+    pub vector: Option<Vec<f32>>,
+    /// Adds how the query was understood and why each hit ranks where it does.
+    #[serde(default, deserialize_with = "or_default")]
+    pub explain: bool,
+    /// The most passages of one document to return; 1 unless given. `k` then counts passages.
+    #[cfg_attr(feature = "server", schema(minimum = 1, maximum = 1000))]
+    pub passages: Option<usize>,
+    /// Grows each hit's text towards its whole section, up to this many characters.
+    pub expand: Option<usize>,
+    /// Leaves out hits that score lower.
+    #[cfg_attr(feature = "server", schema(minimum = 0, maximum = 1))]
+    pub min_score: Option<f32>,
+    /// The caller's environment. Documents whose `conditions` it fails are not returned as hits.
+    pub env: Option<Map<String, Value>>,
+    /// Lists those documents in `blocked`.
+    #[serde(default, deserialize_with = "or_default")]
+    pub show_blocked: bool,
+    /// The parts of the ranking to switch off.
+    #[serde(default, deserialize_with = "or_default")]
+    pub without: Vec<Mechanism>,
+}
+
+impl SearchRequest {
+    /// A hybrid search for the ten best documents.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), ..Self::default() }
+    }
+
+    pub(crate) fn hits_wanted(&self) -> usize {
+        self.k.unwrap_or(10)
+    }
+
+    pub(crate) fn viewer(&self) -> Viewer {
+        Viewer { scope: self.scope.clone(), groups: self.groups.clone() }
+    }
+
+    pub(crate) fn uses(&self, mechanism: Mechanism) -> bool {
+        !self.without.contains(&mechanism)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let is_by_vector = self.mode == Mode::Semantic && self.vector.is_some();
+        require!(is_by_vector || !self.query.trim().is_empty(), "the query is empty");
+        let is_short = self.query.chars().nth(limits::QUERY_CHARS).is_none();
+        require!(is_short, "the query is longer than {} characters", limits::QUERY_CHARS);
+        for (field, count) in [("k", self.k), ("passages", self.passages)] {
+            require!(
+                count.is_none_or(|count| (1..=limits::HITS).contains(&count)),
+                "`{field}` must be from 1 to {}",
+                limits::HITS
+            );
+        }
+        require!(self.min_score.is_none_or(|score| (0.0..=1.0).contains(&score)), "`min_score` must be from 0 to 1");
+        Ok(())
+    }
+}
+
+impl From<&str> for SearchRequest {
+    fn from(query: &str) -> Self {
+        Self::new(query)
+    }
+}

@@ -1,0 +1,111 @@
+//! What an index's owner can set.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::is_default;
+use crate::error::require;
+use crate::time::{Clock, DEFAULT_ZONE};
+use crate::{Document, Result};
+
+/// An index's settings. They are part of its commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The IANA zone of local times and of 昨天. It can change only while the index is empty.
+    pub time_zone: String,
+    /// The ranking weights.
+    pub weights: Weights,
+    /// What files get by their path. The last matching rule wins, field by field.
+    pub rules: Vec<PathRule>,
+    /// The sources to trust, most trusted first.
+    pub source_priority: Vec<String>,
+    /// For each `kind`, the days that a document without a `valid_to` holds.
+    pub lifetime_days: BTreeMap<String, u32>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            time_zone: DEFAULT_ZONE.into(),
+            weights: Weights::default(),
+            rules: Vec::new(),
+            source_priority: vec!["stated".into(), "inferred".into()],
+            lifetime_days: BTreeMap::new(),
+        }
+    }
+}
+
+/// How much each kind of evidence counts. A character's weight is 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Weights {
+    /// A bigram.
+    pub bigrams: f32,
+    /// A word.
+    pub words: f32,
+    /// A synonym, as a share of the word that it stands for.
+    pub synonyms: f32,
+    /// Vector similarity, against a full lexical match.
+    pub semantic: f32,
+}
+
+impl Default for Weights {
+    fn default() -> Self {
+        Self { bigrams: 0.4, words: 0.4, synonyms: 0.7, semantic: 0.6 }
+    }
+}
+
+/// Fields for the files that a pattern matches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PathRule {
+    /// A glob over the path below the indexed folder, with or without the folder's name: `人事/**`.
+    pub path: String,
+    /// The groups that may see them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub readers: Option<Vec<String>>,
+    /// Lets everyone see them, in an index where other rules give readers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub public: bool,
+    /// Their scope.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scope: Option<String>,
+    /// Added to their metadata.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metadata: Map<String, Value>,
+    /// Makes them versions of one fact.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+    /// When they start to hold. Without it, a file with a key holds from its own time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub valid_from: Option<String>,
+}
+
+impl Settings {
+    pub(crate) fn check(&self) -> Result<()> {
+        let clock = Clock::new(&self.time_zone, None)?;
+        let Weights { bigrams, words, synonyms, semantic } = self.weights;
+        require!(
+            [bigrams, words, semantic].iter().all(|weight| (0.0..=10.0).contains(weight)),
+            "a weight must be from 0 to 10"
+        );
+        require!((0.0..=1.0).contains(&synonyms), "the weight of synonyms must be from 0 to 1");
+        self.rules.iter().try_for_each(|rule| {
+            rule.check(&clock).map_err(|error| error.within(format!("the rule for {}", rule.path)))
+        })
+    }
+}
+
+impl PathRule {
+    fn check(&self, clock: &Clock) -> Result<()> {
+        require!(!(self.public && self.readers.is_some()), "it has both `public` and `readers`");
+        self.valid_from.iter().try_for_each(|time| clock.moment(time).map(drop))?;
+        #[cfg(feature = "files")]
+        crate::sync::glob(&self.path)?;
+        let Self { path, readers, scope, metadata, key, .. } = self.clone();
+        Document { id: path, readers, scope, metadata, key, ..Document::default() }.check()
+    }
+}

@@ -1,0 +1,185 @@
+//! Tables as people lay them out: a title above the header, empty rows, and headers of two levels.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::prose::one_line;
+use super::{Item, Source};
+use crate::error::require;
+use crate::{Document, Error, Location, Result};
+
+/// The header is looked for among this many rows.
+const TOP: usize = 20;
+
+pub(crate) struct Row {
+    /// From 1, as the spreadsheet shows it.
+    pub number: u32,
+    /// A merged cell's value is in each of its places.
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(String::as_str).filter(|cell| !cell.is_empty())
+    }
+
+    fn distinct(&self) -> Vec<&str> {
+        let mut cells: Vec<&str> = self.filled().collect();
+        cells.dedup();
+        cells
+    }
+
+    /// Column names are words, or years.
+    fn is_labels(&self) -> bool {
+        let is_value = |cell: &&str| {
+            cell.parse::<u16>().map_or_else(
+                |_| cell.bytes().all(|byte| b"0123456789.,-/:% ".contains(&byte)),
+                |year| !(1900..2100).contains(&year),
+            )
+        };
+        2 * self.filled().filter(is_value).count() < self.filled().count()
+    }
+}
+
+pub(super) struct Table {
+    /// The lines above the header.
+    pub preamble: Vec<String>,
+    pub header: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+impl Table {
+    pub fn new(mut rows: Vec<Row>) -> Self {
+        rows.iter_mut()
+            .flat_map(|row| &mut row.cells)
+            .filter(|cell| cell.contains(char::is_whitespace))
+            .for_each(|cell| *cell = one_line(cell));
+        rows.retain(|row| row.filled().next().is_some());
+        let widest = rows.iter().take(TOP).map(|row| row.distinct().len()).max().unwrap_or(0);
+        // 制表人：张三 is a note, however many cells its row has.
+        let is_note = |row: &Row| row.filled().count() < widest && row.filled().any(|cell| cell.contains('：'));
+        let is_wide =
+            |row: &Row| row.distinct().len() >= widest.min(2) && 2 * row.filled().count() > widest && !is_note(row);
+        let first = rows.iter().take(TOP).position(is_wide).unwrap_or(0);
+        let preamble = rows.drain(..first).map(|row| row.distinct().join(" ")).collect();
+        let mut header = Vec::new();
+        if rows.len() > 1 && rows[0].is_labels() {
+            let top = rows.remove(0);
+            let has_groups = top.distinct().len() < top.filled().count()
+                && rows.len() > 1
+                && rows[0].is_labels()
+                && rows[0].distinct().len() > top.distinct().len();
+            header = top.cells;
+            if has_groups {
+                let lower = rows.remove(0).cells;
+                header.resize(header.len().max(lower.len()), String::new());
+                header
+                    .iter_mut()
+                    .zip(lower)
+                    .filter(|(group, name)| *group != name)
+                    .for_each(|(group, name)| *group = format!("{group} {name}").trim().to_owned());
+            }
+            // A printed table repeats its header on every page.
+            rows.retain(|row| row.cells != header);
+        }
+        Self { preamble, header, rows }
+    }
+
+    /// A row's wanted cells, each after its column's name.
+    pub fn line(&self, row: &Row, is_wanted: impl Fn(usize) -> bool) -> String {
+        let named = |(column, cell): (usize, &String)| match self.header.get(column).filter(|name| !name.is_empty()) {
+            Some(name) => format!("{name}：{cell}"),
+            None => cell.clone(),
+        };
+        row.cells
+            .iter()
+            .enumerate()
+            .filter(|&(column, cell)| !cell.is_empty() && is_wanted(column))
+            .map(named)
+            .collect::<Vec<_>>()
+            .join("；")
+    }
+
+    fn column(&self, name: &str) -> Option<usize> {
+        self.header.iter().position(|header| header.eq_ignore_ascii_case(name.trim()))
+    }
+}
+
+/// A document for each row of each sheet. `saved_time` is the file's own, if it has one.
+pub(super) fn documents(
+    source: &Source,
+    sheets: Vec<(String, Table)>,
+    saved_time: Option<String>,
+) -> Result<Vec<Item>> {
+    let columns = source.columns;
+    let named = columns
+        .id_column
+        .iter()
+        .chain(&columns.time_column)
+        .chain(&columns.text_columns)
+        .chain(&columns.metadata_columns);
+    for name in named.filter(|_| sheets.iter().any(|(_, table)| !table.rows.is_empty())) {
+        let headers =
+            || sheets.iter().flat_map(|(_, table)| &table.header).map(String::as_str).collect::<Vec<_>>().join(", ");
+        require!(
+            sheets.iter().any(|(_, table)| table.column(name).is_some()),
+            "it has no column {name:?}; its columns are: {}",
+            headers()
+        );
+    }
+    let (mut items, mut ids) = (Vec::new(), HashSet::new());
+    for (sheet, table) in &sheets {
+        let find = |name: &String| table.column(name);
+        let (id_column, time_column) =
+            (columns.id_column.as_ref().and_then(find), columns.time_column.as_ref().and_then(find));
+        let text_columns: Vec<usize> = columns.text_columns.iter().filter_map(find).collect();
+        let is_default_name =
+            sheet == source.stem() || ["sheet", "工作表"].iter().any(|name| sheet.to_lowercase().starts_with(name));
+        let title = table
+            .preamble
+            .iter()
+            .chain(Some(sheet).filter(|_| !is_default_name))
+            .flat_map(|line| line.chars().chain([' ']))
+            .take(200)
+            .collect::<String>();
+        let sheet_time = super::dating::first_of(
+            &table.preamble.join("\n"),
+            &[source.stem(), &title],
+            saved_time.as_deref(),
+            source.clock,
+        );
+        for row in &table.rows {
+            let cell = |column: usize| row.cells.get(column).filter(|cell| !cell.is_empty());
+            let mut document = || {
+                let id = match id_column {
+                    Some(column) => cell(column).cloned().ok_or_else(|| Error::invalid("its id cell is empty"))?,
+                    None => format!("{}#{sheet}:{}", source.id(), row.number),
+                };
+                require!(id_column.is_none() || ids.insert(id.clone()), "an earlier row has the id {id:?} too");
+                let metadata: Map<_, _> = columns
+                    .metadata_columns
+                    .iter()
+                    .filter_map(|name| Some((name.clone(), typed(cell(find(name)?)?))))
+                    .collect();
+                let text = table.line(row, |column| text_columns.is_empty() || text_columns.contains(&column));
+                let time = time_column.map_or(sheet_time.clone(), |column| cell(column).cloned());
+                Ok(Document { title: title.trim().to_owned(), time, metadata, ..Document::new(id, text) })
+            };
+            let origin = Location { sheet: Some(sheet.clone()), row: Some(row.number), ..source.origin() };
+            let place = if sheets.len() > 1 {
+                format!("sheet {sheet}, row {}", row.number)
+            } else {
+                format!("row {}", row.number)
+            };
+            items.push(Item { place: Some(place), entry: document().map(|document| source.entry(document, origin)) });
+        }
+    }
+    Ok(items)
+}
+
+/// A number, if writing it back gives the same text: 007 and an 18-digit id stay text.
+fn typed(cell: &str) -> Value {
+    let number = cell.parse::<serde_json::Number>().ok().filter(|_| cell.len() <= 15);
+    number.map_or_else(|| cell.into(), Value::Number)
+}

@@ -1,0 +1,109 @@
+//! JSON Lines, streamed.
+
+use std::io::{BufRead, BufReader, Chain, Cursor, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use serde_json::Value;
+
+use crate::analysis::encoding_of;
+use crate::error::AtPath;
+use crate::{Error, Result, limits};
+
+/// Reads a JSON value from each line that is not blank, in any encoding that [`decode`](crate::decode) reads.
+///
+/// An item is the line's number and its value or fault. An outer error is one of input, and ends the stream.
+pub struct JsonLines<R> {
+    input: BufReader<DecodeReaderBytes<Chain<Cursor<Vec<u8>>, R>, Vec<u8>>>,
+    name: String,
+    number: usize,
+    line: Vec<u8>,
+}
+
+impl<R: Read> JsonLines<R> {
+    /// `name` is for messages.
+    pub fn new(mut input: R, name: &str) -> Result<Self> {
+        // One read, so that a pipe is answered line by line.
+        let mut start = vec![0; 1 << 20];
+        let count = input.read(&mut start).at(name)?;
+        start.truncate(count);
+        let whole_lines = &start[..memchr::memrchr(b'\n', &start).unwrap_or(count)];
+        let legacy = Some(encoding_of(whole_lines)).filter(|&encoding| encoding != encoding_rs::UTF_8);
+        let mut builder = DecodeReaderBytesBuilder::new();
+        let decoder = builder
+            .encoding(legacy)
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(Cursor::new(start).chain(input));
+        Ok(Self {
+            input: BufReader::with_capacity(1 << 16, decoder),
+            name: name.to_owned(),
+            number: 0,
+            line: Vec::new(),
+        })
+    }
+
+    /// Reads up to any line end, keeping no more than the limit. Returns false at the end of the input.
+    fn read_line(&mut self) -> std::io::Result<bool> {
+        let follows_return = self.line.last() == Some(&b'\r');
+        self.line.clear();
+        if follows_return && self.input.fill_buf()?.first() == Some(&b'\n') {
+            self.input.consume(1);
+        }
+        loop {
+            let buffer = self.input.fill_buf()?;
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let taken = end.map_or(buffer.len(), |end| end + 1);
+            if self.line.len() as u64 <= limits::FILE_BYTES {
+                self.line.extend_from_slice(&buffer[..taken]);
+            }
+            self.input.consume(taken);
+            if end.is_some() || taken == 0 {
+                return Ok(!self.line.is_empty());
+            }
+        }
+    }
+
+    fn value(&self) -> Option<Result<Value>> {
+        let Ok(line) = std::str::from_utf8(&self.line) else {
+            return Some(
+                super::check_size(self.line.len() as u64).and(Err(Error::invalid("its bytes are not valid UTF-8"))),
+            );
+        };
+        // Files that were joined together have a byte-order mark in the middle.
+        let line = line
+            .trim_matches(|character: char| character.is_whitespace() || ['\u{FEFF}', '\u{1A}'].contains(&character));
+        let parse = |()| {
+            serde_json::from_str(line).map_err(|cause| {
+                let hint = match line {
+                    _ if line.contains('\0') => "; the file may be UTF-16 without a byte-order mark",
+                    _ if line.contains("NaN") || line.contains("Infinity") => {
+                        "; NaN and Infinity are not numbers in JSON"
+                    }
+                    _ => "",
+                };
+                Error::Invalid(format!(
+                    "not valid JSON: {}{hint}",
+                    cause.to_string().replace("at line 1 column", "at column")
+                ))
+            })
+        };
+        (!line.is_empty()).then(|| super::check_size(line.len() as u64).and_then(parse))
+    }
+}
+
+impl<R: Read> Iterator for JsonLines<R> {
+    type Item = Result<(usize, Result<Value>)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.read_line().at(&self.name) {
+                Ok(true) => self.number += 1,
+                other => return other.err().map(Err),
+            }
+            if let Some(value) = self.value() {
+                return Some(Ok((self.number, value)));
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Collects the headings, paragraphs, lists and tables of one document.
+
+use super::grid::{Row, Table};
+use crate::Document;
+use crate::passages::{Block, plain_blocks};
+
+/// A nested item repeats this much of each parent.
+const LEAD_CHARS: usize = 60;
+
+#[derive(Default)]
+pub(super) struct Prose {
+    /// Its title, metadata and readers, and its text if the file is text.
+    pub document: Document,
+    pub blocks: Vec<Block>,
+    /// The time in its front matter, and the one in its properties.
+    pub stated_time: Option<String>,
+    pub saved_time: Option<String>,
+    /// The title in its properties, which is often a template's.
+    pub saved_title: Option<String>,
+    parents: Vec<String>,
+}
+
+impl Prose {
+    pub fn plain(text: &str) -> Self {
+        let mut prose = Self { blocks: plain_blocks(text), ..Self::default() };
+        let mut lines = text.trim().split(['\n', '\r']).map(str::trim);
+        let is_title = |line: &&str| {
+            line.chars().nth(40).is_none() && !line.contains(['。', '，', '；', '：', '|', '#', '!', '！', '？'])
+        };
+        prose.saved_title = lines.next().filter(is_title).filter(|_| lines.next().is_some()).map(Into::into);
+        prose.document.text = text.to_owned();
+        prose
+    }
+
+    pub fn heading(&mut self, level: usize, text: &str) {
+        self.parents.clear();
+        let text = one_line(text);
+        self.blocks.extend((!text.is_empty()).then(|| Block::Heading(level.min(9) as u8, text)));
+    }
+
+    pub fn paragraph(&mut self, text: &str) {
+        self.item(0, text);
+    }
+
+    /// A list item at `depth`, from 1, which keeps the items above it; 0 is a paragraph.
+    pub fn item(&mut self, depth: usize, text: &str) {
+        let text = text.trim();
+        if text.is_empty() {
+            return;
+        }
+        self.parents.resize(depth, String::new());
+        let parents: Vec<&str> = self.parents.iter().map(String::as_str).filter(|parent| !parent.is_empty()).collect();
+        self.blocks.push(Block::Text { text: text.to_owned(), lead: parents.join(" > ") });
+        // A paragraph is the parent of a list only if it introduces one.
+        let is_parent = depth > 0 || text.ends_with(['：', ':']);
+        self.parents.push(if is_parent { one_line(text).chars().take(LEAD_CHARS).collect() } else { String::new() });
+    }
+
+    /// Each row becomes a line that names its columns.
+    pub fn table(&mut self, rows: Vec<Vec<String>>) {
+        let table = Table::new((1..).zip(rows).map(|(number, cells)| Row { number, cells }).collect());
+        let lines = table.rows.iter().map(|row| table.line(row, |_| true));
+        self.blocks
+            .extend(table.preamble.iter().cloned().chain(lines).filter(|line| !line.is_empty()).map(Block::text));
+    }
+
+    /// Settles the title, and writes out the text of a file that is not text.
+    pub fn finish(mut self) -> (Document, Vec<Block>) {
+        let top_headings = self.blocks.iter().filter(|block| matches!(block, Block::Heading(1, _))).count();
+        let opening = match self.blocks.iter().find(|block| !matches!(block, Block::Page(_))) {
+            Some(Block::Heading(1, heading)) if top_headings == 1 || self.saved_title.as_ref() == Some(heading) => {
+                Some(heading.clone())
+            }
+            _ => None,
+        };
+        if self.document.title.is_empty() {
+            self.document.title = opening.or(self.saved_title).unwrap_or_default();
+        }
+        self.document.title = one_line(&self.document.title).chars().take(200).collect();
+        if self.document.text.is_empty() {
+            let line = |block: &Block| match block {
+                Block::Heading(level, heading) => Some(format!("{} {heading}", "#".repeat(usize::from(*level).min(6)))),
+                Block::Text { text, .. } => Some(text.clone()),
+                Block::Page(_) => None,
+            };
+            self.document.text = self.blocks.iter().filter_map(line).collect::<Vec<_>>().join("\n\n");
+        }
+        (self.document, self.blocks)
+    }
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

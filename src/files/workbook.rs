@@ -1,0 +1,130 @@
+//! Excel workbooks, xlsx and xls.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+
+use calamine::{Data, Dimensions, Reader, SheetType, SheetVisible, Xls, XlsError, Xlsx};
+
+use super::grid::{self, Row, Table};
+use super::ooxml::Package;
+use super::{Item, Source, damaged, encrypted};
+use crate::Result;
+use crate::error::require;
+
+/// Bounds the memory that a few far-flung or hugely merged cells could claim.
+const MOST_CELLS: usize = 30_000_000;
+
+/// Rows by their index from 0.
+#[derive(Default)]
+struct Sheet {
+    rows: BTreeMap<u32, Vec<String>>,
+    cells: usize,
+}
+
+pub(super) fn read(source: &Source, bytes: &[u8]) -> Result<Vec<Item>> {
+    // Exports often have one of the two extensions and the other format.
+    if bytes.starts_with(b"PK") || Package::is_encrypted(bytes) {
+        let saved_time = Package::open(bytes)?.properties().1;
+        return grid::documents(source, xlsx(bytes)?, saved_time);
+    }
+    let failed = |cause| if matches!(cause, XlsError::Password) { encrypted() } else { damaged(cause) };
+    let mut workbook = Xls::new(Cursor::new(bytes)).map_err(failed)?;
+    let mut sheets = Vec::new();
+    for name in shown_sheets(&workbook) {
+        let (range, mut sheet) = (workbook.worksheet_range(&name).map_err(failed)?, Sheet::default());
+        let (top, left) = range.start().unwrap_or_default();
+        range.used_cells().try_for_each(|(row, column, value)| {
+            sheet.set(top + row as u32, left + column as u32, written(value, ""))
+        })?;
+        let table = sheet.finish(&workbook.merge_cells_by_sheet_name(&name).map_err(failed)?)?;
+        sheets.push((name, table));
+    }
+    grid::documents(source, sheets, None)
+}
+
+fn xlsx(bytes: &[u8]) -> Result<Vec<(String, Table)>> {
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    let mut sheets = Vec::new();
+    for name in shown_sheets(&workbook) {
+        let (merged, mut sheet) = (workbook.merge_cells_by_sheet_name(&name).map_err(damaged)?, Sheet::default());
+        let mut cells = workbook.worksheet_cells_reader(&name).map_err(damaged)?;
+        while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
+            let format = cells
+                .styles()
+                .get(style)
+                .and_then(|style| style.number_format.as_ref())
+                .map_or("", |format| &format.format_code);
+            let (row, column) = cell.get_position();
+            sheet.set(row, column, written(&cell.get_value().clone().into(), format))?;
+        }
+        sheets.push((name, sheet.finish(&merged)?));
+    }
+    Ok(sheets)
+}
+
+/// A hidden sheet is hidden for a reason, and its readers cannot see it in the file either.
+fn shown_sheets<'a>(workbook: &impl Reader<Cursor<&'a [u8]>>) -> Vec<String> {
+    let is_shown =
+        |sheet: &&calamine::Sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible;
+    workbook.sheets_metadata().iter().filter(is_shown).map(|sheet| sheet.name.clone()).collect()
+}
+
+impl Sheet {
+    fn set(&mut self, row: u32, column: u32, value: String) -> Result<()> {
+        if !value.is_empty() {
+            let cells = self.rows.entry(row).or_default();
+            self.cells += (column as usize + 1).saturating_sub(cells.len()) + value.len() / 24;
+            require!(self.cells <= MOST_CELLS, "a sheet has more than {MOST_CELLS} cells");
+            cells.resize(cells.len().max(column as usize + 1), String::new());
+            cells[column as usize] = value;
+        }
+        Ok(())
+    }
+
+    /// Gives a merged cell's value to each row that it spans, and near the top, where headers are, to each column.
+    fn finish(mut self, merged: &[Dimensions]) -> Result<Table> {
+        let header_end = self.rows.keys().nth(5).copied().unwrap_or(u32::MAX);
+        for &Dimensions { start: (top, left), end: (bottom, right), .. } in
+            merged.iter().filter(|area| area.start.0 <= area.end.0)
+        {
+            let Some(value) = self.rows.get(&top).and_then(|cells| cells.get(left as usize)).cloned() else { continue };
+            for row in self.rows.range(top..=bottom).map(|(&row, _)| row).collect::<Vec<_>>() {
+                (left..=if row <= header_end { right } else { left })
+                    .try_for_each(|column| self.set(row, column, value.clone()))?;
+            }
+        }
+        Ok(Table::new(self.rows.into_iter().map(|(index, cells)| Row { number: index + 1, cells }).collect()))
+    }
+}
+
+/// A cell as it was typed: dates as dates, and numbers in full with their leading zeros or percent sign.
+fn written(value: &Data, format: &str) -> String {
+    // Excel itself keeps 15 digits; the rest is binary noise.
+    let rounded = |number: f64| format!("{number:.14e}").parse().unwrap_or(number);
+    let number = match value {
+        Data::Int(number) => *number as f64,
+        Data::Float(number) => *number,
+        Data::DateTime(moment) if moment.is_duration() => {
+            let minutes = (moment.as_f64() * 1440.0).round() as i64;
+            return format!("{}:{:02}", minutes / 60, minutes % 60);
+        }
+        Data::DateTime(moment) => {
+            let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
+            let (date, time) = (format!("{year}-{month:02}-{day:02}"), format!("{hour:02}:{minute:02}:{second:02}"));
+            return if moment.as_f64() < 1.0 {
+                time
+            } else if time == "00:00:00" {
+                date
+            } else {
+                format!("{date} {time}")
+            };
+        }
+        Data::Error(_) => return String::new(),
+        other => return other.to_string(),
+    };
+    match format {
+        _ if format.ends_with('%') => format!("{}%", rounded(number * 100.0)),
+        _ if format.bytes().all(|byte| byte == b'0') => format!("{:01$}", rounded(number), format.len().min(64)),
+        _ => rounded(number).to_string(),
+    }
+}

@@ -1,0 +1,111 @@
+//! The exact-match terms that rows are found by. A tag opens each, and 0xFF, which UTF-8 lacks, parts its fields.
+
+use serde_json::{Map, Value};
+
+pub(crate) type Key = Vec<u8>;
+
+/// A longer value is indexed by its start; tantivy's limit is just above.
+const LONGEST: usize = 60_000;
+
+fn key(tag: u8, fields: &[&str]) -> Key {
+    let mut key = vec![tag];
+    for field in fields {
+        key.extend(field.as_bytes());
+        key.push(0xFF);
+    }
+    key
+}
+
+pub(crate) fn document(scope: Option<&str>, id: &str) -> Key {
+    key(b'D', &[id, scope.unwrap_or_default()])
+}
+
+pub(crate) fn scope(scope: &str) -> Key {
+    key(b'S', &[scope])
+}
+
+pub(crate) fn reader(group: &str) -> Key {
+    key(b'G', &[group])
+}
+
+/// The versions of a fact.
+pub(crate) fn versions(scope: Option<&str>, fact: &str) -> Key {
+    key(b'K', &[scope.unwrap_or_default(), fact])
+}
+
+/// The documents, of any scope, whose `derived_from` names an id.
+pub(crate) fn derived_from(id: &str) -> Key {
+    key(b'F', &[id])
+}
+
+/// The documents that sync read from a file.
+pub(crate) fn origin(root: &str, path: &str) -> Key {
+    key(b'O', &[root, path])
+}
+
+/// The prefix of the origins in a root.
+#[cfg(feature = "files")]
+pub(crate) fn origins(root: &str) -> Key {
+    key(b'O', &[root])
+}
+
+/// The passages that the model read as `text`.
+pub(crate) fn embedding(text: &str) -> Key {
+    [&b"E"[..], &xxhash_rust::xxh3::xxh3_128(text.as_bytes()).to_le_bytes()].concat()
+}
+
+/// A record, or with fewer `names` the prefix of a family of records.
+pub(crate) fn record(names: &[&str]) -> Key {
+    key(b'R', names)
+}
+
+/// What sync remembers of a file.
+pub(crate) fn synced_file(root: &str, path: &str) -> Key {
+    record(&["file", root, path])
+}
+
+/// The prefix of every value of a filterable field.
+pub(super) fn field(path: &str) -> Key {
+    key(b'M', &[path])
+}
+
+/// A scalar, encoded so that keys sort as values do. The first byte is the type.
+pub(super) fn scalar(value: &Value) -> Option<Vec<u8>> {
+    match value {
+        Value::Bool(flag) => Some(vec![b'b', u8::from(*flag)]),
+        Value::String(text) => Some([b"s", text.as_bytes()].concat()),
+        Value::Number(number) => {
+            // Adding zero turns -0 into 0. The remainder keeps integers past 2^53 apart.
+            let float = number.as_f64()? + 0.0;
+            let remainder = number.as_i128().map_or(0, |exact| exact - float as i128) as i16;
+            let bits = if float < 0.0 { !float.to_bits() } else { float.to_bits() | 1 << 63 };
+            Some([&b"n"[..], &bits.to_be_bytes(), &(remainder ^ i16::MIN).to_be_bytes()].concat())
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn field_value(path: &str, scalar: &[u8]) -> Key {
+    let mut key = [&field(path), scalar].concat();
+    key.truncate(LONGEST);
+    key
+}
+
+/// Visits every scalar with its dotted path. A list gives its path to each item.
+pub(super) fn for_each_scalar(fields: &Map<String, Value>, prefix: &str, visit: &mut impl FnMut(&str, Vec<u8>)) {
+    fn walk(value: &Value, path: &str, visit: &mut impl FnMut(&str, Vec<u8>)) {
+        match value {
+            Value::Object(fields) => for_each_scalar(fields, &format!("{path}."), visit),
+            Value::Array(items) => items.iter().for_each(|item| walk(item, path, visit)),
+            _ => scalar(value).into_iter().for_each(|scalar| visit(path, scalar)),
+        }
+    }
+    fields.iter().for_each(|(name, value)| walk(value, &format!("{prefix}{name}"), visit));
+}
+
+/// The keys that make `fields` filterable.
+pub(crate) fn filterable(fields: &Map<String, Value>) -> Vec<Key> {
+    let mut keys = Vec::new();
+    for_each_scalar(fields, "", &mut |path, scalar| keys.push(field_value(path, &scalar)));
+    keys
+}

@@ -1,0 +1,31 @@
+//! Storage: immutable segment files, and one manifest whose rename commits them.
+//!
+//! A *row* is a passage or a record. A document's passages are consecutive rows of one segment, and the first
+//! carries what belongs to the document as a whole. Only `postings` names tantivy.
+
+mod draft;
+mod filter;
+pub(crate) mod keys;
+mod manifest;
+mod merge;
+mod nearest;
+mod pack;
+mod postings;
+mod reader;
+mod row;
+mod rowset;
+mod segment;
+mod snapshot;
+mod store;
+mod transaction;
+mod vector_file;
+
+pub(crate) use filter::Filter;
+pub use manifest::FORMAT_VERSION;
+pub(crate) use manifest::Manifest;
+pub(crate) use reader::{Reader, Term};
+pub(crate) use row::{Column, Facts, Header, Row, Source, decode_spans, encode_spans};
+pub(crate) use rowset::RowSet;
+pub(crate) use snapshot::{RowId, Snapshot};
+pub(crate) use store::Store;
+pub(crate) use transaction::Transaction;

@@ -1,0 +1,61 @@
+//! The vector leg: in each segment, a graph search or an exact scan, whichever is cheaper.
+
+use super::{Reader, RowId};
+use crate::Result;
+use crate::vectors::Quantized;
+
+/// The least number of candidates that a graph search keeps; it sets the recall.
+const BEAM: usize = 72;
+/// About how many vectors a graph search compares for each candidate that it keeps, when no row is filtered out.
+const COMPARISONS_PER_CANDIDATE: usize = 20;
+const SAMPLE: usize = 48;
+
+impl Reader<'_> {
+    /// The `count` allowed rows nearest to the query, nearest first, with their cosines.
+    pub fn nearest(&self, query: &Quantized, count: usize, is_exact: bool) -> Result<Vec<(f32, RowId)>> {
+        let mut found = Vec::new();
+        for (part, file) in self.snapshot.parts.iter().filter_map(|part| Some((part, part.vectors.as_ref()?))) {
+            file.verify()?;
+            let (matrix, allowed) = (file.matrix(), self.allowed().slice(part.rows()));
+            let (allowed_count, beam) = (allowed.count(), count.max(BEAM));
+            let expected_comparisons = COMPARISONS_PER_CANDIDATE * beam * part.segment.rows() / allowed_count.max(1);
+            let graph = file.graph().filter(|_| !is_exact && expected_comparisons < allowed_count / 2);
+            let searched = graph
+                .and_then(|graph| graph.search(matrix, query, beam, allowed_count / 2, |row| allowed.contains(row)));
+            let mut floor = f32::MIN;
+            for (cosine, row) in matrix.scan(query, &searched.unwrap_or_else(|| allowed.iter().collect())) {
+                if cosine >= floor {
+                    found.push((cosine, part.base + row));
+                    if found.len() >= 4 * count {
+                        self.keep_best(&mut found, count);
+                        floor = found.iter().map(|&(cosine, _)| cosine).fold(f32::MAX, f32::min);
+                    }
+                }
+            }
+        }
+        Ok(self.best(found, count))
+    }
+
+    /// `None` if the row has no vector yet. [`Self::nearest`] must have run, which verifies the files.
+    pub fn cosine(&self, query: &Quantized, row: RowId) -> Option<f32> {
+        let (part, row) = self.snapshot.locate(row);
+        let matrix = part.vectors.as_ref()?.matrix();
+        matrix.has(row).then(|| matrix.cosine(query, row))
+    }
+
+    /// Starts to load what scoring a row will read.
+    pub fn prefetch(&self, row: RowId, with_vector: bool) {
+        let (part, row) = self.snapshot.locate(row);
+        let cells = part.segment.cells(row);
+        crate::simd::prefetch(cells.codes);
+        crate::simd::prefetch(cells.flags);
+        crate::simd::prefetch(&part.segment.facts()[row as usize..=row as usize]);
+        part.vectors.iter().filter(|_| with_vector).for_each(|file| file.matrix().prefetch(row));
+    }
+
+    /// The query's cosines to an even sample of the visible passages.
+    pub fn sample_cosines(&self, query: &Quantized) -> Vec<f32> {
+        let sample = self.visible.sample(self.visible_count.div_ceil(SAMPLE).max(1));
+        sample.into_iter().filter_map(|row| self.cosine(query, row)).collect()
+    }
+}

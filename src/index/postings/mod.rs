@@ -1,0 +1,129 @@
+//! A segment's inverted index: tantivy's term dictionary and block postings, kept inside the segment's file.
+
+mod invert;
+mod shell;
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use tantivy::postings::{InvertedIndexSerializer, TermInfo};
+use tantivy::schema::IndexRecordOption;
+use tantivy::{InvertedIndexReader, SegmentReader};
+
+pub(super) use self::shell::SECTIONS;
+use super::pack::Pack;
+use super::{Row, RowSet};
+use crate::{Error, Result};
+
+/// The two vocabularies of a segment.
+#[derive(Clone, Copy)]
+pub(super) enum Vocabulary {
+    /// The terms of the analysed text, with their frequencies.
+    Terms,
+    /// The exact-match keys.
+    Keys,
+}
+
+/// The bytes of [`SECTIONS`].
+pub(super) fn build(rows: &[Row]) -> Result<Vec<impl AsRef<[u8]> + use<>>> {
+    let (terms, keys) = rayon::join(|| invert::terms(rows), || invert::keys(rows));
+    let files = shell::write(|serializer: &mut InvertedIndexSerializer| {
+        for (vocabulary, inverted) in [(Vocabulary::Terms, terms), (Vocabulary::Keys, keys)] {
+            let mut field = serializer.new_field(shell::field(vocabulary), 0, None)?;
+            inverted.try_for_each(|term, occurrences| {
+                field.new_term(term, 0, matches!(vocabulary, Vocabulary::Terms))?;
+                occurrences
+                    .chunk_by(|a, b| a == b)
+                    .for_each(|same_row| field.write_doc(same_row[0], same_row.len() as u32, &[]));
+                field.close_term()
+            })?;
+            field.close()?;
+        }
+        Ok(())
+    });
+    files.map_err(Error::internal)
+}
+
+pub(super) struct Postings {
+    readers: [Arc<InvertedIndexReader>; 2],
+}
+
+/// Where one term's rows are.
+#[derive(Clone, PartialEq)]
+pub(super) struct List(TermInfo);
+
+impl List {
+    pub fn len(&self) -> usize {
+        self.0.doc_freq as usize
+    }
+}
+
+// The pack is in memory and its checksums are verified, so tantivy's read errors below cannot occur.
+impl Postings {
+    pub fn open(pack: &Arc<Pack>) -> Result<Self> {
+        let open = || {
+            let segment = SegmentReader::open(&shell::read(pack)?)?;
+            let [terms, keys] = [Vocabulary::Terms, Vocabulary::Keys]
+                .map(|vocabulary| segment.inverted_index(shell::field(vocabulary)));
+            tantivy::Result::Ok(Self { readers: [terms?, keys?] })
+        };
+        open().map_err(|cause| Error::corrupt(&pack.path, cause))
+    }
+
+    pub fn find(&self, vocabulary: Vocabulary, term: &[u8]) -> Option<List> {
+        self.readers[vocabulary as usize].terms().get(term).ok().flatten().map(List)
+    }
+
+    /// Visits, in order, the terms from `from` for as long as they start with `prefix` and `visit` returns true.
+    pub fn scan(
+        &self,
+        vocabulary: Vocabulary,
+        prefix: &[u8],
+        from: Bound<&[u8]>,
+        mut visit: impl FnMut(&[u8], List) -> bool,
+    ) {
+        let range = self.readers[vocabulary as usize].terms().range();
+        let range = match from {
+            Bound::Included(first) => range.ge(first),
+            Bound::Excluded(before) => range.gt(before),
+            Bound::Unbounded => range.ge(prefix),
+        };
+        let Ok(mut stream) = range.into_stream() else { return };
+        while stream.advance() && stream.key().starts_with(prefix) && visit(stream.key(), List(stream.value().clone()))
+        {
+        }
+    }
+
+    /// Visits a list's rows and frequencies, a block at a time.
+    ///
+    /// `wanted` is a set of rows in which this segment starts at the given base. Blocks with none of them are skipped.
+    #[inline]
+    pub fn blocks(&self, list: &List, wanted: Option<(&RowSet, u32)>, mut visit: impl FnMut(&[u32], &[u32])) {
+        let reader = &self.readers[Vocabulary::Terms as usize];
+        let Ok(mut blocks) = reader.read_block_postings_from_terminfo(&list.0, IndexRecordOption::WithFreqs) else {
+            return;
+        };
+        let mut next = 0;
+        loop {
+            if let Some((wanted, base)) = wanted {
+                let Some(target) = wanted.next_from(base + next) else { return };
+                blocks.seek(target - base);
+            }
+            let Some(&last) = blocks.docs().last() else { return };
+            visit(blocks.docs(), blocks.freqs());
+            next = last + 1;
+            blocks.advance();
+        }
+    }
+
+    pub fn rows(&self, vocabulary: Vocabulary, list: &List, mut visit: impl FnMut(u32)) {
+        let reader = &self.readers[vocabulary as usize];
+        let Ok(mut blocks) = reader.read_block_postings_from_terminfo(&list.0, IndexRecordOption::Basic) else {
+            return;
+        };
+        while !blocks.docs().is_empty() {
+            blocks.docs().iter().copied().for_each(&mut visit);
+            blocks.advance();
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! A snapshot as one caller may see it. Statistics come from the visible rows only, so scores reveal nothing else.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::ops::Bound;
+
+use super::postings::{List, Vocabulary};
+use super::snapshot::Part;
+use super::{RowId, RowSet, Snapshot, keys};
+use crate::Viewer;
+use crate::analysis::terms;
+use crate::time::Interval;
+
+/// Up to this many rows or postings are counted one by one. Past it, a statistic is scaled from the whole index.
+const COUNTED: usize = 8192;
+
+pub(crate) struct Reader<'a> {
+    pub snapshot: &'a Snapshot,
+    /// The passages that the caller may see.
+    pub visible: Cow<'a, RowSet>,
+    /// Those of them that a filter passes; `None` is all.
+    filtered: Option<RowSet>,
+    pub visible_count: usize,
+    pub allowed_count: usize,
+}
+
+/// A term's postings in every segment that has it.
+#[derive(Clone, Default)]
+pub(crate) struct Term {
+    lists: Vec<(usize, List)>,
+    /// How many visible passages have it.
+    pub frequency: usize,
+    /// How many postings reading it takes.
+    pub cost: usize,
+}
+
+impl Term {
+    /// Whether two look-ups found the same term.
+    pub fn is(&self, other: &Self) -> bool {
+        self.lists.first() == other.lists.first()
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(snapshot: &'a Snapshot, viewer: &Viewer) -> Self {
+        let mut visible = Cow::Borrowed(&snapshot.passages);
+        if snapshot.has_private_rows {
+            let scope = Vec::from_iter(viewer.scope.as_deref().map(keys::scope));
+            let groups: Vec<_> = viewer.groups.iter().map(|group| keys::reader(group)).collect();
+            for (private, keys) in [(&snapshot.scoped, scope), (&snapshot.restricted, groups)] {
+                let mut granted = RowSet::new(snapshot.row_limit());
+                for (key, Part { segment, base, .. }) in
+                    keys.iter().flat_map(|key| snapshot.parts.iter().map(move |part| (key, part)))
+                {
+                    segment.rows_with(key, |row| segment.insert_document(&mut granted, *base, row));
+                }
+                let words = visible.to_mut().words.iter_mut().zip(&private.words).zip(&granted.words);
+                words.for_each(|((visible, private), granted)| *visible &= !private | granted);
+            }
+        }
+        let visible_count = if snapshot.has_private_rows { visible.count() } else { snapshot.passage_count };
+        Self { snapshot, visible, filtered: None, visible_count, allowed_count: visible_count }
+    }
+
+    /// The passages that may be hits.
+    pub fn allowed(&self) -> &RowSet {
+        self.filtered.as_ref().unwrap_or(&self.visible)
+    }
+
+    pub fn narrow(&mut self, change: impl FnOnce(&mut RowSet)) {
+        let filtered = self.filtered.get_or_insert_with(|| self.visible.clone().into_owned());
+        change(filtered);
+        self.allowed_count = filtered.count();
+    }
+
+    /// The mean cells in a passage.
+    pub fn mean_length(&self) -> f32 {
+        let (cells, rows): (usize, usize) = if self.is_partial() && self.visible_count <= COUNTED {
+            (self.visible.iter().map(|row| self.snapshot.cells(row).len()).sum(), self.visible_count)
+        } else {
+            (self.snapshot.parts.iter().map(|part| part.segment.total_cells).sum(), self.stored_passages())
+        };
+        (cells as f32 / rows.max(1) as f32).max(1.0)
+    }
+
+    fn stored_passages(&self) -> usize {
+        self.snapshot.parts.iter().map(|part| part.segment.passage_count).sum()
+    }
+
+    /// Whether the postings hold rows that are deleted or hidden.
+    fn is_partial(&self) -> bool {
+        self.visible_count != self.stored_passages()
+    }
+
+    pub fn term(&self, codes: &[u16]) -> Term {
+        let spelt = terms::spell(codes);
+        let find = |(index, part): (usize, &Part)| {
+            Some((index, part.segment.postings.find(Vocabulary::Terms, spelt.as_bytes())?))
+        };
+        self.counted(self.snapshot.parts.iter().enumerate().filter_map(find).collect())
+    }
+
+    fn counted(&self, lists: Vec<(usize, List)>) -> Term {
+        let cost = lists.iter().map(|(_, list)| list.len()).sum();
+        let mut term = Term { lists, frequency: cost, cost };
+        if self.is_partial() {
+            let scaled = (cost * self.visible_count).div_ceil(self.stored_passages());
+            let is_exact = if self.snapshot.has_private_rows {
+                cost.min(self.visible_count) <= COUNTED
+            } else {
+                cost <= COUNTED / 8
+            };
+            let mut count = 0;
+            if is_exact {
+                self.blocks(&term, &self.visible, self.visible_count, |base, rows, _| {
+                    count += rows.iter().filter(|&&row| self.visible.contains(base + row)).count();
+                });
+            }
+            term.frequency = if is_exact { count } else { scaled };
+        }
+        term
+    }
+
+    /// The visible terms that start with `prefix` and that `is_wanted` accepts, each with its frequency.
+    pub fn terms_from(&self, prefix: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, usize)> {
+        let mut found = std::collections::BTreeMap::<String, Vec<_>>::new();
+        for (index, part) in self.snapshot.parts.iter().enumerate() {
+            part.segment.postings.scan(Vocabulary::Terms, prefix.as_bytes(), Bound::Unbounded, |term, list| {
+                if let Some(term) = std::str::from_utf8(term).ok().filter(|term| is_wanted(term)) {
+                    found.entry(term.to_owned()).or_default().push((index, list));
+                }
+                true
+            });
+        }
+        found
+            .into_iter()
+            .map(|(term, lists)| (term, self.counted(lists).frequency))
+            .filter(|&(_, frequency)| frequency > 0)
+            .collect()
+    }
+
+    /// Visits blocks of a segment's base, rows and frequencies. They hold every allowed posting, and may hold others.
+    #[inline]
+    pub fn postings(&self, term: &Term, visit: impl FnMut(RowId, &[u32], &[u32])) {
+        self.blocks(term, self.allowed(), self.allowed_count, visit);
+    }
+
+    #[inline]
+    fn blocks(&self, term: &Term, wanted: &RowSet, count: usize, mut visit: impl FnMut(RowId, &[u32], &[u32])) {
+        let is_sparse = count < self.snapshot.row_limit() / 32;
+        for (index, list) in &term.lists {
+            let Part { segment, base, .. } = &self.snapshot.parts[*index];
+            let skipping = (is_sparse && list.len() > 256).then_some((wanted, *base));
+            segment.postings.blocks(list, skipping, |rows, frequencies| visit(*base, rows, frequencies));
+        }
+    }
+
+    /// Those of `among`, which are visible, that have every one of `terms`.
+    pub fn rows_with_all<'t>(&self, among: &RowSet, terms: impl IntoIterator<Item = &'t Term>) -> RowSet {
+        let mut terms: Vec<&Term> = terms.into_iter().collect();
+        terms.sort_by_key(|term| term.cost);
+        terms.into_iter().fold(among.clone(), |so_far, term| {
+            let mut kept = RowSet::new(self.snapshot.row_limit());
+            self.blocks(term, &so_far, so_far.count(), |base, rows, _| {
+                rows.iter().for_each(|row| kept.insert(base + row))
+            });
+            kept.intersect(&so_far);
+            kept
+        })
+    }
+
+    /// Visits each segment's base and the lengths of its rows, in eights of cells.
+    pub fn lengths(&self) -> impl Iterator<Item = (RowId, &'a [u8])> {
+        self.snapshot.parts.iter().map(|part| (part.base, &part.segment.lengths[..]))
+    }
+
+    /// The allowed passages that have a time or mention one.
+    pub fn timed(&self) -> impl Iterator<Item = RowId> + '_ {
+        let rows =
+            self.snapshot.parts.iter().flat_map(|part| part.segment.timed.iter().map(move |(row, _)| part.base + row));
+        rows.filter(|&row| self.allowed().contains(row))
+    }
+
+    /// Those of them whose times, from the earliest to the latest, overlap one of `intervals`.
+    pub fn timed_near(&self, intervals: &[Interval]) -> Vec<RowId> {
+        let mut rows = Vec::new();
+        for (Part { segment, base, .. }, &interval) in
+            self.snapshot.parts.iter().flat_map(|part| intervals.iter().map(move |interval| (part, interval)))
+        {
+            rows.extend(
+                segment.timed.iter().filter(|(_, extent)| extent.overlaps(interval)).map(|(row, _)| base + row),
+            );
+        }
+        rows.retain(|&row| self.allowed().contains(row));
+        rows
+    }
+
+    /// Higher scores first, and equal ones by id.
+    pub fn order(&self, a: (f32, RowId), b: (f32, RowId)) -> Ordering {
+        b.0.total_cmp(&a.0).then_with(|| self.snapshot.tie_key(a.1).cmp(&self.snapshot.tie_key(b.1)))
+    }
+
+    /// Keeps the best `count`, in no order.
+    pub fn keep_best(&self, scored: &mut Vec<(f32, RowId)>, count: usize) {
+        if scored.len() > count {
+            scored.select_nth_unstable_by(count, |&a, &b| self.order(a, b));
+            scored.truncate(count);
+        }
+    }
+
+    /// The best `count`, best first.
+    pub fn best(&self, mut scored: Vec<(f32, RowId)>, count: usize) -> Vec<(f32, RowId)> {
+        self.keep_best(&mut scored, count);
+        scored.sort_unstable_by(|&a, &b| self.order(a, b));
+        scored
+    }
+}

@@ -1,0 +1,123 @@
+//! A set of rows, as bits.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct RowSet {
+    pub(super) words: Vec<u64>,
+}
+
+impl RowSet {
+    /// An empty set with room for `rows`.
+    pub fn new(rows: usize) -> Self {
+        Self { words: vec![0; rows.div_ceil(64)] }
+    }
+
+    pub fn of(rows: usize, members: impl IntoIterator<Item = u32>) -> Self {
+        let mut set = Self::new(rows);
+        members.into_iter().for_each(|row| set.insert(row));
+        set
+    }
+
+    #[inline]
+    pub fn contains(&self, row: u32) -> bool {
+        self.words.get(row as usize / 64).is_some_and(|word| word >> (row % 64) & 1 != 0)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, row: u32) {
+        self.words[row as usize / 64] |= 1 << (row % 64);
+    }
+
+    /// The membership of 32 rows from `start`, which is a multiple of 32.
+    #[inline]
+    pub fn bits_from(&self, start: u32) -> u32 {
+        (self.words[start as usize / 64] >> (start % 64)) as u32
+    }
+
+    pub fn count(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    pub fn intersect(&mut self, other: &Self) {
+        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word &= other);
+    }
+
+    pub fn unite(&mut self, other: &Self) {
+        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word |= other);
+    }
+
+    pub fn subtract(&mut self, other: &Self) {
+        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word &= !other);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
+        (0..).step_by(64).zip(&self.words).flat_map(|(base, &word)| bits(word).map(move |bit| base + bit))
+    }
+
+    /// The first member that is `row` or later.
+    pub fn next_from(&self, row: u32) -> Option<u32> {
+        let first = row as usize / 64;
+        let masked = |(index, &word): (usize, &u64)| {
+            (index, if index == first { word >> (row % 64) << (row % 64) } else { word })
+        };
+        let (index, word) = (first..).zip(self.words.get(first..)?).map(masked).find(|&(_, word)| word != 0)?;
+        Some(index as u32 * 64 + word.trailing_zeros())
+    }
+
+    /// Every `step`th member.
+    pub fn sample(&self, step: usize) -> Vec<u32> {
+        let (mut sample, mut passed) = (Vec::new(), 0);
+        for (base, &word) in (0..).step_by(64).zip(&self.words) {
+            let count = word.count_ones() as usize;
+            if sample.len() * step < passed + count {
+                sample.extend(bits(word).skip(sample.len() * step - passed).step_by(step).map(|bit| base + bit));
+            }
+            passed += count;
+        }
+        sample
+    }
+
+    /// The members within `rows`, which starts at a multiple of 64, counted from its start.
+    pub(super) fn slice(&self, rows: Range<u32>) -> Self {
+        Self { words: self.words[rows.start as usize / 64..(rows.end as usize).div_ceil(64)].to_vec() }
+    }
+
+    /// Joins the sets of consecutive segments.
+    pub(super) fn concat<Part: AsRef<Self>>(parts: impl IntoIterator<Item = Part>) -> Self {
+        let mut words = Vec::new();
+        parts.into_iter().for_each(|part| words.extend_from_slice(&part.as_ref().words));
+        Self { words }
+    }
+}
+
+impl AsRef<Self> for RowSet {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+fn bits(mut word: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros())?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn walking_agrees_with_a_plain_list() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for one_in in [1, 3, 90] {
+            let members: Vec<u32> = (0..1000).filter(|_| random.u32(..one_in) == 0).collect();
+            let set = RowSet::of(1000, members.iter().copied());
+            assert_eq!(set.iter().collect::<Vec<_>>(), members);
+            assert_eq!(set.sample(7), members.iter().copied().step_by(7).collect::<Vec<_>>());
+            assert!((0..1100).all(|row| set.next_from(row) == members.iter().copied().find(|&member| member >= row)));
+        }
+    }
+}

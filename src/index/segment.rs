@@ -1,0 +1,202 @@
+//! A segment file: rows as columns, and their postings. It never changes once it is written.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
+
+use super::draft::Draft;
+use super::keys::Key;
+use super::pack::{Pack, PackWriter};
+use super::postings::{self, Postings, Vocabulary};
+use super::row::unpack_cells;
+use super::{Column, Facts, Row, RowSet};
+use crate::analysis::Cells;
+use crate::time::Interval;
+use crate::{Error, Result};
+
+/// Read only to rebuild whole documents, so their checksums wait until then.
+const COLD_SECTIONS: [&str; 3] = ["source", "vector", "keys"];
+const CACHED_FILTERS: usize = 32;
+
+pub(super) struct Segment {
+    pack: Arc<Pack>,
+    facts: Range<usize>,
+    cells: Blobs,
+    columns: [Blobs; Column::NAMES.len()],
+    pub postings: Postings,
+    pub passages: RowSet,
+    /// The passages with a scope, and those with readers.
+    pub scoped: RowSet,
+    pub restricted: RowSet,
+    pub with_lifecycle: RowSet,
+    /// The passages that have a time or mention one, each with the extent of them all.
+    pub timed: Vec<(u32, Interval)>,
+    /// Each row's cells in eights, for a length penalty that stays in cache.
+    pub lengths: Vec<u8>,
+    pub total_cells: usize,
+    pub passage_count: usize,
+    is_cold_verified: AtomicBool,
+    filters: Mutex<Vec<(String, Arc<RowSet>)>>,
+}
+
+/// A column of byte strings. One with no bytes has no offsets either.
+struct Blobs {
+    offsets: Range<usize>,
+    bytes: Range<usize>,
+}
+
+impl Blobs {
+    fn open(pack: &Pack, name: &str) -> Self {
+        Self { offsets: pack.range(&format!("{name}.offsets")), bytes: pack.range(name) }
+    }
+
+    fn write<'a>(pack: &mut PackWriter, name: &str, blobs: impl Iterator<Item = &'a [u8]> + Clone) -> Result<()> {
+        let mut offsets = vec![0u32];
+        for blob in blobs.clone() {
+            let end = u32::try_from(offsets[offsets.len() - 1] as usize + blob.len());
+            offsets.push(end.map_err(|_| Error::invalid("one document comes to more than 4 GB of index; split it"))?);
+        }
+        if offsets.last() != Some(&0) {
+            pack.values(&format!("{name}.offsets"), &offsets)?;
+            pack.section(name, blobs)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn get<'a, T: bytemuck::Pod>(&self, pack: &'a Pack, row: u32) -> &'a [T] {
+        match pack.values::<u32>(&self.offsets).get(row as usize..row as usize + 2) {
+            Some(&[start, end]) => pack.values(&(self.bytes.start + start as usize..self.bytes.start + end as usize)),
+            _ => &[],
+        }
+    }
+}
+
+impl Segment {
+    pub fn write(folder: &Path, rows: &[Row]) -> Result<Draft> {
+        let draft = Draft::create(folder, "seg")?;
+        let mut pack = PackWriter::new(&draft);
+        let mut write_columns = || {
+            pack.values("facts", &rows.iter().map(|row| row.facts).collect::<Vec<_>>())?;
+            Blobs::write(&mut pack, "cells", rows.iter().map(|row| bytemuck::cast_slice(&row.cells)))?;
+            for (column, name) in Column::NAMES.iter().enumerate() {
+                Blobs::write(&mut pack, name, rows.iter().map(|row| &row.columns[column][..]))?;
+            }
+            // A large segment's columns reach the disk while its postings are still being built.
+            if rows.len() > 10_000 { pack.sync() } else { Ok(()) }
+        };
+        let (files, written) = rayon::join(|| postings::build(rows), &mut write_columns);
+        written?;
+        postings::SECTIONS.iter().zip(files?).try_for_each(|(name, bytes)| pack.section(name, [bytes.as_ref()]))?;
+        pack.finish()?;
+        Ok(draft)
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        let pack = Arc::new(Pack::open(path)?);
+        pack.verify(|name| !COLD_SECTIONS.contains(&name))?;
+        let (facts_range, cells) = (pack.range("facts"), Blobs::open(&pack, "cells"));
+        let columns = Column::NAMES.map(|name| Blobs::open(&pack, name));
+        let facts: &[Facts] = pack.values(&facts_range);
+        let rows = || 0..facts.len() as u32;
+        let with = |flag: u16, is_set: bool| {
+            RowSet::of(facts.len(), rows().filter(|&row| facts[row as usize].has(flag) == is_set))
+        };
+        let length = |row: u32| cells.get::<u16>(&pack, row).len() * 2 / 3;
+        let extent = |row: u32| {
+            let own = facts[row as usize].time().map(|time| Interval { start: time, end: time + 1 });
+            let times = columns[Column::Mentions as usize].get::<Interval>(&pack, row).iter().copied().chain(own);
+            times.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) })
+        };
+        Ok(Self {
+            postings: Postings::open(&pack)?,
+            passages: with(Facts::RECORD, false),
+            scoped: with(Facts::SCOPED, true),
+            restricted: with(Facts::HAS_READERS, true),
+            with_lifecycle: with(Facts::HAS_LIFECYCLE, true),
+            timed: rows().filter_map(|row| Some((row, extent(row)?))).collect(),
+            lengths: rows().map(|row| length(row).div_ceil(8).min(255) as u8).collect(),
+            passage_count: facts.iter().filter(|facts| !facts.has(Facts::RECORD)).count(),
+            total_cells: rows().map(length).sum(),
+            is_cold_verified: AtomicBool::new(false),
+            filters: Mutex::default(),
+            facts: facts_range,
+            cells,
+            columns,
+            pack,
+        })
+    }
+
+    pub fn pack(&self) -> &Pack {
+        &self.pack
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.pack.path
+    }
+
+    pub fn size(&self) -> usize {
+        self.pack.size()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.lengths.len()
+    }
+
+    #[inline]
+    pub fn facts(&self) -> &[Facts] {
+        self.pack.values(&self.facts)
+    }
+
+    #[inline]
+    pub fn cells(&self, row: u32) -> Cells<'_> {
+        unpack_cells(self.cells.get(&self.pack, row))
+    }
+
+    #[inline]
+    pub fn column<T: bytemuck::Pod>(&self, column: Column, row: u32) -> &[T] {
+        self.columns[column as usize].get(&self.pack, row)
+    }
+
+    /// Must pass before the source, vector or keys column is read.
+    pub fn verify_cold(&self) -> Result<()> {
+        self.pack.verify_once(&self.is_cold_verified, |name| COLD_SECTIONS.contains(&name))
+    }
+
+    /// A row for another segment, without its vector.
+    pub fn row(&self, row: u32) -> Row<'_> {
+        Row {
+            facts: self.facts()[row as usize],
+            cells: Cow::Borrowed(self.cells.get(&self.pack, row)),
+            columns: self.columns.each_ref().map(|column| Cow::Borrowed(column.get(&self.pack, row))),
+            vector: None,
+        }
+    }
+
+    pub fn rows_with(&self, key: &Key, visit: impl FnMut(u32)) {
+        if let Some(list) = self.postings.find(Vocabulary::Keys, key) {
+            self.postings.rows(Vocabulary::Keys, &list, visit);
+        }
+    }
+
+    /// Adds to `set` the whole document that starts at `row`. The segment starts at `base` in the set.
+    pub fn insert_document(&self, set: &mut RowSet, base: u32, row: u32) {
+        self.facts()[row as usize].document(base + row).for_each(|row| set.insert(row));
+    }
+
+    /// The result of a filter, which holds for as long as the segment exists.
+    pub fn cached(&self, name: &str, compute: impl FnOnce() -> RowSet) -> Arc<RowSet> {
+        if let Some((_, rows)) = self.filters.lock().iter().find(|(cached, _)| cached == name) {
+            return Arc::clone(rows);
+        }
+        let rows = Arc::new(compute());
+        let mut filters = self.filters.lock();
+        filters.truncate(CACHED_FILTERS - 1);
+        filters.insert(0, (name.to_owned(), Arc::clone(&rows)));
+        rows
+    }
+}

@@ -1,0 +1,95 @@
+//! A segment's vectors and their graph. Filling in vectors replaces this file and leaves the segment alone.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+
+use super::RowSet;
+use super::draft::Draft;
+use super::pack::{Pack, PackWriter};
+use crate::vectors::{Graph, Matrix, build_graph};
+use crate::{Observer, Result};
+
+/// Below this an exact scan is about as quick as a graph.
+pub(super) const LEAST_GRAPH_ROWS: usize = 8192;
+
+pub(super) struct VectorFile {
+    pack: Pack,
+    bytes: Range<usize>,
+    scales: Range<usize>,
+    graph: [Range<usize>; 3],
+    /// The rows that have a vector.
+    pub filled: RowSet,
+    is_verified: AtomicBool,
+}
+
+const GRAPH_SECTIONS: [&str; 3] = ["entries", "offsets", "links"];
+
+impl VectorFile {
+    /// Writes one optional vector for each row, and a graph if `linker` is given. `None` if there is no vector.
+    pub fn write(
+        folder: &Path,
+        vectors: &[Option<(&[i8], f32)>],
+        linker: Option<&dyn Observer>,
+    ) -> Result<Option<Draft>> {
+        let Some((first, _)) = vectors.iter().flatten().next() else { return Ok(None) };
+        let blank = vec![0; first.len()];
+        let mut bytes = Vec::with_capacity(vectors.len() * blank.len());
+        vectors.iter().for_each(|vector| bytes.extend_from_slice(vector.map_or(&blank, |(bytes, _)| bytes)));
+        let scales: Vec<f32> = vectors.iter().map(|vector| vector.map_or(0.0, |(_, scale)| scale)).collect();
+        let graph =
+            linker.map(|observer| build_graph(Matrix::new(&bytes, &scales), observer)).transpose()?.unwrap_or_default();
+
+        let draft = Draft::create(folder, "vec")?;
+        let mut pack = PackWriter::new(&draft);
+        pack.values("bytes", &bytes)?;
+        pack.values("scales", &scales)?;
+        let Graph { entries, offsets, links } = graph.view();
+        GRAPH_SECTIONS
+            .iter()
+            .zip([entries, offsets, links])
+            .try_for_each(|(name, values)| pack.values(name, values))?;
+        pack.finish()?;
+        Ok(Some(draft))
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        let pack = Pack::open(path)?;
+        pack.verify(|name| name == "scales")?;
+        let scales: &[f32] = pack.values(&pack.range("scales"));
+        let filled =
+            RowSet::of(scales.len(), (0..).zip(scales).filter(|&(_, &scale)| scale != 0.0).map(|(row, _)| row));
+        let graph = GRAPH_SECTIONS.map(|name| pack.range(name));
+        Ok(Self {
+            bytes: pack.range("bytes"),
+            scales: pack.range("scales"),
+            graph,
+            filled,
+            is_verified: AtomicBool::new(false),
+            pack,
+        })
+    }
+
+    /// Must pass before the matrix or the graph is read. A lexical search never pays for it.
+    pub fn verify(&self) -> Result<()> {
+        self.pack.verify_once(&self.is_verified, |name| name != "scales")
+    }
+
+    #[inline]
+    pub fn matrix(&self) -> Matrix<'_> {
+        Matrix::new(self.pack.values(&self.bytes), self.pack.values(&self.scales))
+    }
+
+    pub fn graph(&self) -> Option<Graph<'_>> {
+        let [entries, offsets, links] = self.graph.each_ref().map(|range| self.pack.values(range));
+        (!entries.is_empty()).then_some(Graph { entries, offsets, links })
+    }
+
+    pub fn pack(&self) -> &Pack {
+        &self.pack
+    }
+
+    pub fn size(&self) -> usize {
+        self.pack.size()
+    }
+}

@@ -1,0 +1,260 @@
+//! Models, part and error codes, versions, addresses, article numbers and numbered code names.
+
+use std::ops::Range;
+
+use super::shape::{counter_end, dots, has_version_mark, is_measured, number_end, parts, suffix_end, variant_end};
+use super::{Form, Name, Sighting, family};
+use crate::Verdict;
+use crate::analysis::{Cells, Gap, Kind};
+
+/// A number of this many digits identifies something even without its stem.
+const DISTINCTIVE_DIGITS: usize = 4;
+
+pub(super) struct Code {
+    /// The whole query, since the words beside a name can settle its edges.
+    query: Vec<u16>,
+    stem: Range<usize>,
+    number: Range<usize>,
+    /// What a passage must have: the name, less a stem that may be left out.
+    pub required: Range<usize>,
+    is_version: bool,
+    /// Mate60 系列 and 7.5.x ask for every member.
+    is_family: bool,
+}
+
+impl Code {
+    /// The name whose number starts at `start`.
+    pub fn numbered(cells: Cells, start: usize, is_free: &[bool]) -> Option<Name> {
+        let number = start..number_end(cells, start);
+        if number.is_empty() {
+            return None;
+        }
+        let follows =
+            |kind: Kind| start > 0 && cells.is(start - 1, kind) && cells.continues(start) && is_free[start - 1];
+        let is_attached = follows(Kind::Letter) && cells.gap(start) <= Gap::Joiner;
+        let counted_end = counter_end(cells, start, number.end);
+        let is_label = counted_end > number.end;
+        let is_ordinal = start > 0 && cells.is_one_of(start - 1, "第");
+        if !is_label && !is_attached && (is_ordinal || is_measured(cells, number.end)) {
+            return None;
+        }
+        let digits = &cells.codes[number.clone()];
+        let is_marked = has_version_mark(cells, start);
+        let wildcard_end = family::wildcard_end(cells, number.end);
+        let is_version = dots(digits) >= 2
+            || (dots(digits) == 1 && (is_marked || wildcard_end.is_some() || cells.skip(number.end, "版").is_some()));
+        let stem = match () {
+            // 3号楼 needs no stem, and would be missed wherever another word stood before it.
+            () if counted_end > number.end + 1 => start,
+            () if is_ordinal => start - 1,
+            () if follows(Kind::Letter) => cells.unit_start(start),
+            () if follows(Kind::Han) && !is_version => han_stem(cells, start, is_free),
+            () => start,
+        }..start;
+        let is_year = digits.len() == 4 && (1900..2100).contains(&parts(digits)[0]);
+        let is_distinctive = is_version || (digits.len() >= DISTINCTIVE_DIGITS && dots(digits) == 0 && !is_year);
+        if stem.is_empty() && !is_label && !is_distinctive {
+            return None;
+        }
+        let end = if is_label || wildcard_end.is_some() { counted_end } else { suffix_end(cells, number.end) };
+        let is_stem_optional = is_version || (is_distinctive && !is_attached);
+        let shown_start = if is_stem_optional && !cells.is(stem.start, Kind::Letter) { start } else { stem.start };
+        let code = Self {
+            query: cells.codes.to_vec(),
+            required: if is_stem_optional { start } else { stem.start }..end,
+            is_family: wildcard_end.is_some() || family::names_series(cells, end),
+            stem,
+            number,
+            is_version,
+        };
+        let is_certain = is_attached || is_version || (is_ordinal && is_label) || (follows(Kind::Letter) && !is_year);
+        Some(Name { cells: shown_start..wildcard_end.unwrap_or(end), is_certain, form: Form::Code(code) })
+    }
+
+    /// A name without a number, whose first variant is at `start`: AirPods Pro, C++, 维生素D. A lone letter is one too.
+    pub fn lettered(cells: Cells, start: usize, is_free: &[bool]) -> Option<Name> {
+        let first_end =
+            variant_end(cells, start).filter(|_| !cells.is(start, Kind::Han) && !cells.is(start, Kind::Digit))?;
+        let follows =
+            |kind: Kind| start > 0 && cells.is(start - 1, kind) && cells.continues(start) && is_free[start - 1];
+        let is_signed = cells.is(first_end, Kind::Sign) && first_end - start <= 2;
+        let stem = match () {
+            () if follows(Kind::Letter) => cells.unit_start(start)..start,
+            () if is_signed || !follows(Kind::Han) || cells.gap(start) > Gap::None => start..first_end,
+            () => han_stem(cells, start, is_free)..start,
+        };
+        let end = suffix_end(cells, stem.end);
+        if cells.is(stem.start, Kind::Sign) || (end == stem.end && stem.len() > 1) || stem.is_empty() {
+            return None;
+        }
+        let (required, is_family) = (stem.start..end, family::names_series(cells, end));
+        let code = Self {
+            query: cells.codes.to_vec(),
+            number: stem.end..stem.end,
+            stem,
+            required: required.clone(),
+            is_version: false,
+            is_family,
+        };
+        Some(Name { cells: required, is_certain: false, form: Form::Code(code) })
+    }
+
+    pub fn is_identifier(&self) -> bool {
+        !self.is_version && self.number.len() >= DISTINCTIVE_DIGITS
+    }
+
+    fn part(&self, range: &Range<usize>) -> &[u16] {
+        &self.query[range.clone()]
+    }
+
+    pub fn sightings(&self, passage: Cells) -> Vec<Sighting> {
+        let (required, stem) = (self.part(&self.required), self.part(&self.stem));
+        let needs_stem = self.required.start < self.number.start;
+        let mut sightings: Vec<Sighting> = Vec::new();
+        for (at, &code) in passage.codes.iter().enumerate() {
+            let may_be_number = !needs_stem && code <= u16::from(b'9');
+            if !may_be_number && code != required[0] && Some(&code) != stem.first() {
+                continue;
+            }
+            if sightings.last().is_some_and(|last| at < last.cells.end) || !self.starts_well(passage, at) {
+                continue;
+            }
+            sightings.extend(match needs_stem {
+                true => self
+                    .itself(passage, at)
+                    .or_else(|| passage.has_at(at, stem).then(|| self.relative(passage, at, at + stem.len()))?),
+                false => self.itself(passage, at).or_else(|| self.stemless_relative(passage, at)),
+            });
+        }
+        if sightings.is_empty() {
+            sightings.extend(
+                family::whole_range(passage, &self.query[..self.stem.start])
+                    .map(|cells| Sighting::new(cells, Verdict::Covered)),
+            );
+        }
+        sightings
+    }
+
+    /// A name starts at a unit's edge, or after the letters that stand before it in the query (`vivoX100`).
+    fn starts_well(&self, passage: Cells, at: usize) -> bool {
+        let glued = || &passage.codes[passage.unit_start(at)..at];
+        passage.is_unit_edge(at)
+            || (passage.is(at, Kind::Letter) && self.query[..self.required.start].ends_with(glued()))
+    }
+
+    /// The name itself at `at`, perhaps with more after it.
+    fn itself(&self, passage: Cells, at: usize) -> Option<Sighting> {
+        let end = at + self.required.len();
+        if !passage.has_at(at, self.part(&self.required)) {
+            return None;
+        }
+        if !passage.is_unit_edge(end) {
+            let is_part = self.required.len() >= DISTINCTIVE_DIGITS && self.required == self.number && !self.is_version;
+            return self.in_long_number(passage, at).filter(|_| is_part);
+        }
+        let has_other_stem = self.required.start == self.number.start
+            && at > 0
+            && passage.is(at - 1, Kind::Letter)
+            && passage.continues(at)
+            && !has_version_mark(passage, at)
+            && !self.stem.is_empty()
+            && passage.codes[at - 1] != self.query[self.stem.end - 1];
+        let is_tied = passage.is(end, Kind::Digit) && passage.gap(end) <= Gap::Joiner && !self.is_version;
+        let longer_end = match () {
+            () if is_tied
+                || (self.number.is_empty()
+                    && passage.continues(end)
+                    && !is_measured(passage, number_end(passage, end))) =>
+            {
+                suffix_end(passage, number_end(passage, end))
+            }
+            () if passage.is(end - 1, Kind::Han) => end,
+            () => suffix_end(passage, end),
+        };
+        let extension = &passage.codes[end..longer_end];
+        let verdict = match () {
+            () if self.query[self.required.end..].starts_with(extension)
+                || (self.is_version && extension.len() == 1) =>
+            {
+                Verdict::Exact
+            }
+            // HT-2024 is a part of HT-2024-0315.
+            () if self.is_family || (is_tied && passage.gap(end) == Gap::Joiner && !self.number.is_empty()) => {
+                Verdict::Covered
+            }
+            () => Verdict::Extended,
+        };
+        let next = &passage.codes[longer_end..passage.unit_end(longer_end).max(longer_end)];
+        let is_followed = passage.continues(longer_end)
+            && !passage.is(longer_end, Kind::Han)
+            && !self.query.windows(next.len()).any(|window| window == next);
+        let start = if has_version_mark(passage, at) { at - 1 } else { at };
+        Some(Sighting { cells: start..longer_end, verdict, is_loose: is_followed || has_other_stem })
+    }
+
+    fn in_long_number(&self, passage: Cells, at: usize) -> Option<Sighting> {
+        let whole = passage.unit_start(at + 1)..passage.unit_end(at);
+        (whole.len() >= crate::analysis::terms::LONG_NUMBER && dots(&passage.codes[whole.clone()]) == 0)
+            .then(|| Sighting::new(whole, Verdict::Covered))
+    }
+
+    /// Another version, or another number in the same setting.
+    fn stemless_relative(&self, passage: Cells, at: usize) -> Option<Sighting> {
+        let (asked, found) = (self.part(&self.number), &passage.codes[at..number_end(passage, at)]);
+        let stem = self.part(&self.stem);
+        let has_stem =
+            !stem.is_empty() && at >= stem.len() && passage.has_at(at - stem.len(), stem) && passage.continues(at);
+        if let Some(inside) = found.windows(asked.len()).position(|window| window == asked).filter(|_| !self.is_version)
+        {
+            return self
+                .in_long_number(passage, at + inside)
+                .or_else(|| has_stem.then(|| self.relative(passage, at - stem.len(), at))?);
+        }
+        let is_marked = has_version_mark(passage, at);
+        let is_version = self.is_version
+            && !found.is_empty()
+            && (dots(found) >= 2 || is_marked || family::wildcard_end(passage, at + found.len()).is_some());
+        let is_akin = self.is_version && dots(found) > 0 && parts(asked).starts_with(&parts(found));
+        let suffix = &self.query[self.number.end..self.required.end];
+        let is_label = !found.is_empty()
+            && self.stem.is_empty()
+            && suffix.first().is_some_and(|&first| first > 0x7F)
+            && passage.has_at(at + found.len(), suffix);
+        let start = if has_stem { at - stem.len() } else { at - usize::from(is_marked) };
+        ((has_stem && !found.is_empty()) || is_version || is_akin || is_label)
+            .then(|| self.relative(passage, start, at))?
+    }
+
+    /// What stands after the name's stem: a sibling, or a range or family that covers the name.
+    fn relative(&self, passage: Cells, start: usize, after_stem: usize) -> Option<Sighting> {
+        if !passage.continues(after_stem) || !passage.is_unit_edge(after_stem) {
+            return None;
+        }
+        let number = after_stem..number_end(passage, after_stem);
+        let counted_end = if number.is_empty() { number.end } else { counter_end(passage, number.start, number.end) };
+        let end = if counted_end > number.end { counted_end } else { suffix_end(passage, number.end) };
+        if end == after_stem {
+            return family::names_series(passage, end).then(|| Sighting::new(start..end, Verdict::Covered));
+        }
+        let is_attached = passage.is(start, Kind::Letter) && passage.gap(after_stem) <= Gap::Joiner;
+        let is_label = counted_end > number.end;
+        let asked_suffix = &self.query[self.number.end..self.required.end];
+        // 第3条 has no sibling in 第5章, nor 小米14 in 小米 3 天.
+        let is_other_series = passage.is_one_of(start, "第") && !passage.has_at(number.end, asked_suffix);
+        if is_other_series || (!number.is_empty() && !is_attached && !is_label && is_measured(passage, number.end)) {
+            return None;
+        }
+        let asked =
+            family::Asked { stem: self.part(&self.stem), number: self.part(&self.number), suffix: asked_suffix };
+        let verdict =
+            if asked.is_covered_by(passage, start, number, end) { Verdict::Covered } else { Verdict::Sibling };
+        Some(Sighting::new(start..end, verdict))
+    }
+}
+
+/// The two Han characters before `end`, or the one if it stands alone.
+fn han_stem(cells: Cells, end: usize, is_free: &[bool]) -> usize {
+    let has_two = end >= 2 && cells.is(end - 2, Kind::Han) && cells.gap(end - 1) <= Gap::Joiner && is_free[end - 2];
+    // 前 10 名 and 共 3 are counts.
+    if cells.is_one_of(end - 1, "前后共约满超近达至到每") { end } else { end - 1 - usize::from(has_two) }
+}

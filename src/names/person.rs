@@ -1,0 +1,137 @@
+//! Chinese personal names: a surname and one or two characters that belong to no other word.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::{Form, Name, Sighting};
+use crate::Verdict;
+use crate::analysis::words::{self, JIEBA};
+use crate::analysis::{Cells, Gap, Kind, entries};
+
+/// Each surname, and whether it is seldom anything else.
+static SURNAMES: LazyLock<FxHashMap<Vec<u16>, bool>> = LazyLock::new(|| {
+    let surname = |entry: &str| (entry.trim_start_matches('?').encode_utf16().collect(), !entry.starts_with('?'));
+    entries(include_str!("../../dict/surnames.txt")).map(surname).collect()
+});
+
+/// Characters that follow a name and are hardly ever part of one.
+const AFTER_A_NAME: &str = "的了是在和与及或跟同对把被给向从于为以将已曾也都就还又再才很不没未有要会能可想说问找请让叫去来到做写发提等之吗呢吧啊呀们该这那哪谁几总工老姐哥任因由则但而所每各第号期";
+/// jieba tags many ordinary words as names, but its real names are rare.
+const RARE: usize = 200;
+
+pub(super) struct Person {
+    name: Vec<u16>,
+    surname_length: usize,
+}
+
+#[derive(PartialEq)]
+enum Belongs {
+    Yes,
+    /// A verb of one character, which given names also use.
+    Perhaps,
+    No,
+}
+
+impl Person {
+    pub fn asked(cells: Cells, start: usize, is_free: &[bool], is_indexed: &dyn Fn(&[u16]) -> bool) -> Option<Name> {
+        let (surname_length, is_clear, shortest) = shortest_at(cells, start)?;
+        let is_longer = shortest == start + surname_length + 1
+            && is_free.get(shortest) == Some(&true)
+            && match belongs(cells, shortest) {
+                Belongs::Yes => true,
+                Belongs::Perhaps => is_indexed(&cells.codes[shortest - 1..=shortest]),
+                Belongs::No => false,
+            };
+        let name = start..shortest + usize::from(is_longer);
+        let person = Self { name: cells.codes[name.clone()].to_vec(), surname_length };
+        let is_certain = is_clear && name.len() > 2;
+        is_free[name.clone()].iter().all(|&is_free| is_free).then_some(Name {
+            cells: name,
+            is_certain,
+            form: Form::Person(person),
+        })
+    }
+
+    pub fn sightings(&self, passage: Cells, heading_cells: usize) -> Vec<Sighting> {
+        let surname = &self.name[..self.surname_length];
+        let sighting = |start: usize| {
+            let end = start + self.name.len();
+            if passage.has_at(start, &self.name) {
+                let may_grow = self.name.len() == self.surname_length + 1;
+                let follower = if may_grow { belongs(passage, end) } else { Belongs::No };
+                let is_in_longer_name =
+                    may_grow && shortest_at(passage, start).is_some_and(|(.., shortest)| shortest > end);
+                // 行李|明细 has no 李明 in it.
+                (passage.is_word_edge(start) || passage.is_word_edge(end) || !may_grow).then_some(())?;
+                return Some(match follower == Belongs::Yes || is_in_longer_name {
+                    true => Sighting::new(start..end + 1, Verdict::Sibling),
+                    false => {
+                        Sighting { cells: start..end, verdict: Verdict::Exact, is_loose: follower == Belongs::Perhaps }
+                    }
+                });
+            }
+            // Others of the same surname matter only as a passage's subject.
+            let (length, _, end) = (start <= heading_cells + super::OPENING).then(|| shortest_at(passage, start))??;
+            let end = end + usize::from(end == start + length + 1 && belongs(passage, end) == Belongs::Yes);
+            let shares_a_character =
+                passage.codes[start + length..end].iter().any(|code| self.name[self.surname_length..].contains(code));
+            (shares_a_character || end - start == self.name.len()).then(|| Sighting::new(start..end, Verdict::Sibling))
+        };
+        passage.find(surname).filter_map(sighting).collect()
+    }
+}
+
+/// For a name at `start`: its surname's length, whether that surname is a clear sign, and its least end.
+fn shortest_at(cells: Cells, start: usize) -> Option<(usize, bool, usize)> {
+    let surname = |length: usize| Some((length, *SURNAMES.get(cells.codes.get(start..start + length)?)?));
+    let (length, is_clear) = cells.is_word_edge(start).then(|| surname(2).or_else(|| surname(1)))??;
+    let given = start + length;
+    let is_counted = start > 0
+        && cells.continues(start)
+        && (cells.is(start - 1, Kind::Digit) || cells.is_one_of(start - 1, "一两三几这那每哪"));
+    if !cells.is(given, Kind::Han)
+        || cells.gap(given) > Gap::Joiner
+        || (is_counted && cells.is_one_of(start, "张周段章石方季"))
+    {
+        return None;
+    }
+    let is_name = |word: &str| {
+        words::tag(word).is_some_and(|tag| tag.starts_with("nr")) && (is_clear || words::frequency(word) < RARE)
+    };
+    let word_end = cells.word_end(start);
+    let end = match (word_end > given, cells.word_end(given)) {
+        (true, _) => is_name(&cells.string(start..word_end)).then_some(word_end)?,
+        _ if belongs(cells, given) == Belongs::Yes || (is_clear && belongs(cells, given) == Belongs::Perhaps) => {
+            given + 1
+        }
+        (_, end) if end == given + 2 && (is_clear || is_name(&cells.string(given..end))) => end,
+        _ => return None,
+    };
+    (end <= given + 2).then_some((length, is_clear, end))
+}
+
+/// Whether the character at `at` belongs to the name before it, having no word of its own to be in.
+fn belongs(cells: Cells, at: usize) -> Belongs {
+    if !cells.is(at, Kind::Han)
+        || cells.gap(at) > Gap::Joiner
+        || !cells.is_word_edge(at)
+        || cells.is_one_of(at, AFTER_A_NAME)
+    {
+        return Belongs::No;
+    }
+    match cells.word_end(at) - at {
+        1 if words::tag(&cells.string(at..at + 1)).is_some_and(|tag| tag.starts_with(['v', 'p', 'c'])) => {
+            Belongs::Perhaps
+        }
+        1 => Belongs::Yes,
+        // In 李晓|月报|销, the dictionary has taken the 报 of 报销.
+        2 if cells.is(at + 2, Kind::Han)
+            && cells.is_word_edge(at + 3)
+            && JIEBA.has_word(&cells.string(at + 1..at + 3)) =>
+        {
+            Belongs::Yes
+        }
+        _ => Belongs::No,
+    }
+}

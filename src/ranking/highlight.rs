@@ -1,0 +1,103 @@
+//! A hit's highlights and snippet.
+
+use std::ops::Range;
+
+use super::matcher::{Match, Matcher};
+use crate::analysis::{Cells, Gap};
+use crate::index::{Column, RowId, Snapshot, decode_spans};
+use crate::query::Query;
+
+/// A passage this short is its own snippet.
+const SHORT_CELLS: usize = 48;
+/// A sentence that opens with one of these limits the one before it.
+const QUALIFYING_OPENERS: &[&str] = &[
+    "但", "不过", "然而", "仅", "只", "除", "不", "其中", "否则", "注", "另", "上述", "以上", "前提", "此项", "该",
+    "例外", "however", "except", "only", "but", "unless",
+];
+const QUALIFIERS: [char; 9] = ['不', '仅', '除', '无', '未', '非', '禁', '限', '只'];
+
+#[derive(Default)]
+pub(crate) struct Marks {
+    /// In characters of the passage.
+    pub highlights: Vec<[usize; 2]>,
+    pub snippet: String,
+}
+
+pub(super) fn mark(query: &Query, matcher: &Matcher, snapshot: &Snapshot, row: RowId) -> Marks {
+    let (all_cells, text) = (snapshot.cells(row), snapshot.text(row));
+    let cells = all_cells.slice(snapshot.facts(row).heading_cells as usize..all_cells.len());
+    let spans = decode_spans(snapshot.column(Column::Spans, row), cells.len());
+    let mut matches = Vec::with_capacity(64);
+    matcher.find(cells, &mut matches);
+    let is_shown =
+        |found: &&Match| found.strength >= 0.5 && query.terms.get(found.needle).is_none_or(|term| term.is_shown);
+    let shows_any = matches.iter().any(|found| is_shown(&found));
+
+    let mut highlights: Vec<[usize; 2]> = Vec::new();
+    for found in matches.iter().filter(|found| is_shown(found) || (!shows_any && found.strength == 1.0)) {
+        let [start, end] =
+            [spans[found.cells.start].start, spans[found.cells.end - 1].end].map(|offset| offset as usize);
+        match highlights.last_mut().filter(|last| start <= last[1]) {
+            Some(last) => last[1] = last[1].max(end),
+            None => highlights.push([start, end]),
+        }
+    }
+    let snippet = match cells.len() {
+        ..=SHORT_CELLS => text.trim().to_owned(),
+        _ => cut(text, &spans, best_sentences(query, cells, &matches)),
+    };
+    Marks { highlights, snippet }
+}
+
+/// The sentence with the most of the query's weight, whole, and those after it that limit it.
+fn best_sentences(query: &Query, cells: Cells, matches: &[Match]) -> Range<usize> {
+    let sentence_end =
+        |start: usize| (start + 1..cells.len()).find(|&at| cells.gap(at) == Gap::Sentence).unwrap_or(cells.len());
+    let weight = |needle: usize| match needle.checked_sub(query.terms.len()) {
+        Some(alternative) => {
+            query.alternatives[alternative].terms.iter().map(|&term| query.terms[term].weight).sum::<f32>() / 2.0
+        }
+        None => query.terms[needle].weight,
+    };
+    let mut counted_in = vec![usize::MAX; query.terms.len() + query.alternatives.len()];
+    let (mut best, mut best_weight, mut start, mut matches) = (0..0, -1.0, 0, matches.iter().peekable());
+    while start < cells.len() {
+        let end = sentence_end(start);
+        let mut total = 0.0;
+        while let Some(found) = matches.next_if(|found| found.cells.start < end) {
+            if std::mem::replace(&mut counted_in[found.needle], start) != start {
+                total += weight(found.needle);
+            }
+        }
+        if total > best_weight {
+            (best, best_weight) = (start..end, total);
+        }
+        start = end;
+    }
+    while best.end < cells.len() && cells.skip_any(best.end, QUALIFYING_OPENERS).is_some() {
+        best.end = sentence_end(best.end);
+    }
+    best
+}
+
+fn cut(text: &str, spans: &[Range<u32>], sentences: Range<usize>) -> String {
+    let mut offsets = text.char_indices().map(|(byte, _)| byte);
+    let first = spans[sentences.start].start as usize;
+    let start = offsets.nth(first).unwrap_or(text.len());
+    let end = spans
+        .get(sentences.end)
+        .and_then(|next| offsets.nth((next.start as usize).checked_sub(first + 1)?))
+        .unwrap_or(text.len());
+    // Brackets and quotes that open a sentence stand before its first cell.
+    const OPENERS: [char; 7] = ['（', '(', '“', '「', '《', '【', '['];
+    let start = text[..start].trim_end_matches(OPENERS).len();
+    let sentence = text[start..end].trim_end_matches(OPENERS).trim();
+    // An item of a list means the opposite without a lead such as 以下情形不予保修：.
+    let lead = text[..start]
+        .lines()
+        .rev()
+        .map(str::trim)
+        .find(|line| line.ends_with(['：', ':']))
+        .filter(|lead| lead.contains(QUALIFIERS));
+    lead.map_or_else(|| sentence.to_owned(), |lead| format!("{lead}\n{sentence}"))
+}

@@ -1,0 +1,141 @@
+//! What names do to a ranking: they propose candidates, weigh them by verdict, and leave siblings out.
+
+use super::Candidate;
+use super::tally::Tally;
+use crate::Verdict;
+use crate::index::{Reader, RowId};
+use crate::names::{Judgement, Name};
+use crate::query::Query;
+use crate::tune::p;
+
+/// How many passages with a name's terms are judged in search of the name itself.
+const MOST_JUDGED: usize = 4096;
+/// A sibling's score stays below this share of 1, and so below the threshold of an answer.
+const SIBLING_CEILING: f32 = 0.4;
+
+/// What the caller's passages have of one name.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Finding {
+    pub is_found: bool,
+    is_a_subject: bool,
+}
+
+pub(super) struct Naming<'a> {
+    query: &'a Query,
+    reader: &'a Reader<'a>,
+    asked: Vec<&'a [u16]>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Naming<'a> {
+    pub fn new(query: &'a Query, reader: &'a Reader<'a>) -> Self {
+        let asked = query.names.iter().map(|name| &query.text.codes[name.cells.clone()]).collect();
+        Self { query, reader, asked, findings: vec![Finding::default(); query.names.len()] }
+    }
+
+    fn judge(&mut self, index: usize, row: RowId) -> Judgement {
+        let snapshot = self.reader.snapshot;
+        let judgement =
+            self.query.names[index].judge(snapshot.cells(row), snapshot.facts(row).heading_cells as usize, &self.asked);
+        self.findings[index].is_found |= judgement.is_mentioned;
+        self.findings[index].is_a_subject |= judgement.verdict >= Verdict::Covered && judgement.is_subject;
+        judgement
+    }
+
+    /// For each name, the passages that have it and match the rest of the query best.
+    pub fn candidates(&mut self, tally: &Tally, depth: usize) -> Vec<RowId> {
+        let wanted = (depth / 2 / self.query.names.len().max(1)).max(8);
+        let mut found = Vec::new();
+        for (index, name) in self.query.names.iter().enumerate() {
+            let terms: Vec<_> = name
+                .stable_terms(self.query.text.cells())
+                .into_iter()
+                .map(|codes| self.reader.term(codes))
+                .filter(|term| term.frequency > 0)
+                .collect();
+            if terms.is_empty() {
+                continue;
+            }
+            let holders = self.reader.rows_with_all(self.reader.allowed(), &terms);
+            let mut holders: Vec<(f32, RowId)> = holders.iter().map(|row| (tally.sum(row).into(), row)).collect();
+            self.reader.keep_best(&mut holders, MOST_JUDGED);
+            // Usually the first few are the name, so the rest are sorted only if they are not.
+            let first_few = self.reader.best(holders.clone(), 2 * wanted);
+            let others = std::iter::once(holders)
+                .flat_map(|holders| self.reader.best(holders, MOST_JUDGED).into_iter().skip(2 * wanted));
+            let rows = first_few.into_iter().chain(others).map(|(_, row)| row);
+            found.extend(rows.filter(|&row| self.judge(index, row).verdict >= Verdict::Covered).take(wanted));
+        }
+        found
+    }
+
+    /// Scales each candidate by its verdicts and drops those about a sibling of a name that the index has.
+    pub fn weigh(mut self, candidates: &mut Vec<Candidate>) -> Vec<Option<Finding>> {
+        let names = &self.query.names;
+        for candidate in candidates.iter_mut() {
+            candidate.judgements = (0..names.len()).map(|index| self.judge(index, candidate.row)).collect();
+        }
+        let has_lookalike =
+            |index: usize| candidates.iter().any(|candidate| candidate.judgements[index].verdict != Verdict::Absent);
+        let findings: Vec<_> = (0..names.len())
+            .map(|index| (names[index].is_certain || has_lookalike(index)).then_some(self.findings[index]))
+            .collect();
+        let real = || findings.iter().enumerate().filter_map(|(index, finding)| Some((index, (*finding)?)));
+        candidates.retain_mut(|candidate| {
+            let factor: f32 =
+                real().map(|(index, finding)| factor(&names[index], &candidate.judgements[index], finding)).product();
+            // Of two names that are compared, each has its own passages.
+            let has_one = real()
+                .any(|(index, _)| names[index].is_certain && candidate.judgements[index].verdict >= Verdict::Covered);
+            candidate.score = candidate
+                .score
+                .min(candidate.score * if has_one && real().count() > 1 { factor.sqrt() } else { factor });
+            !real().any(|(index, finding)| {
+                let judgement = &candidate.judgements[index];
+                judgement.verdict == Verdict::Sibling
+                    && judgement.is_subject
+                    && (finding.is_a_subject || (finding.is_found && !judgement.is_mentioned))
+            })
+        });
+        findings
+    }
+}
+
+fn factor(name: &Name, judgement: &Judgement, finding: Finding) -> f32 {
+    let factor = match (judgement.verdict, judgement.is_subject) {
+        (Verdict::Exact, true) => 1.0,
+        (Verdict::Exact, false) => p(32, 0.85),
+        (Verdict::Covered, true) => 0.95,
+        (Verdict::Covered, false) => p(32, 0.85) * 0.95,
+        // A doubtful name that the index lacks may be no name at all.
+        _ if !name.is_certain && !finding.is_found => 1.0,
+        (Verdict::Extended, _) => p(33, 0.5),
+        _ if name.is_identifier() && finding.is_found => p(39, 0.25),
+        _ if name.is_certain && name.is_code() => p(34, 0.55),
+        _ => p(35, 0.65),
+    };
+    if judgement.is_loose { factor * p(41, 0.88) } else { factor }
+}
+
+/// Puts every passage about a sibling below the threshold of an answer, and below every one with the name.
+pub(super) fn demote_siblings(candidates: &mut [Candidate], findings: &[Option<Finding>]) {
+    for (index, finding) in findings.iter().enumerate().filter_map(|(index, finding)| Some((index, (*finding)?))) {
+        let verdict = |candidate: &Candidate| candidate.judgements[index].verdict;
+        let with_name = candidates
+            .iter()
+            .filter(|candidate| verdict(candidate) == Verdict::Exact && candidate.judgements[index].is_subject);
+        let lowest = with_name.map(|candidate| candidate.score).fold(1.0, f32::min);
+        for candidate in candidates
+            .iter_mut()
+            .filter(|candidate| !candidate.judgements[index].is_mentioned || candidate.judgements[index].is_subject)
+        {
+            match verdict(candidate) {
+                Verdict::Sibling if candidate.judgements[index].is_subject || finding.is_found => {
+                    candidate.score *= lowest.min(SIBLING_CEILING)
+                }
+                Verdict::Extended if !finding.is_found => candidate.score *= SIBLING_CEILING,
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The integer kernels, each with an AVX-512, an AVX2 and a portable path that give the same result.
+//!
+//! The path is chosen at run time. `LAOZHEN_SIMD=avx2` or `portable` caps it.
+#![allow(unsafe_code)]
+
+mod dot;
+mod matmul;
+
+use std::sync::LazyLock;
+
+pub(crate) use dot::{dot, prefetch};
+pub(crate) use matmul::{PANEL, TILE_ROWS, Tile, multiply_tile};
+use rten_simd::SimdOp;
+
+/// An instruction set that this processor has. The field is private so that no other can be named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Level(Path);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Path {
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    Portable,
+}
+
+impl Level {
+    /// Fastest first.
+    pub fn available() -> Vec<Self> {
+        let mut levels = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        {
+            if is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw") {
+                levels.push(Self(Path::Avx512));
+            }
+            if rten_simd::isa::Avx2Isa::new().is_some() {
+                levels.push(Self(Path::Avx2));
+            }
+        }
+        levels.push(Self(Path::Portable));
+        levels
+    }
+
+    pub fn current() -> Self {
+        static CURRENT: LazyLock<Level> = LazyLock::new(|| {
+            let (levels, cap) = (Level::available(), std::env::var("LAOZHEN_SIMD").unwrap_or_default());
+            levels.iter().copied().find(|level| level.name() == cap).unwrap_or(levels[0])
+        });
+        *CURRENT
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx512 => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2 => "avx2",
+            Path::Portable => "portable",
+        }
+    }
+
+    /// Runs floating-point code at this level.
+    pub fn run<Op: SimdOp>(self, op: Op) -> Op::Output {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use rten_simd::isa::{Avx2Isa, GenericIsa};
+
+            #[target_feature(enable = "avx2,fma,f16c")]
+            fn with_avx2<Op: SimdOp>(isa: Avx2Isa, op: Op) -> Op::Output {
+                op.eval(isa)
+            }
+            match (self.0, Avx2Isa::new()) {
+                (Path::Avx512, _) => {}
+                // SAFETY: an `Avx2Isa` exists only where the processor has these features.
+                (Path::Avx2, Some(isa)) => return unsafe { with_avx2(isa, op) },
+                _ => return op.eval(GenericIsa::new()),
+            }
+        }
+        op.dispatch()
+    }
+}

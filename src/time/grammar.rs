@@ -1,0 +1,318 @@
+//! How parts chain into a point in time, and points into ranges.
+
+use super::calendar::Unit;
+use super::cursor::Cursor;
+use super::parts::{self, Part};
+use super::time_of_day::{day_part, short_day_part, time_of_day};
+use super::{english, guard};
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Expression {
+    Point(Vec<Part>),
+    Range(Vec<Part>, Vec<Part>),
+    /// Everything before the point, and the point itself if the flag is set.
+    Before(Vec<Part>, bool),
+    After(Vec<Part>, bool),
+    /// So many units from now on, or up to now if negative.
+    Window(Unit, i32),
+}
+
+/// A chain of parts. A doubtful one (12号, 三点) needs its surroundings to be read as a time.
+struct Point {
+    parts: Vec<Part>,
+    is_doubtful: bool,
+}
+
+const RANGE_WORDS: &[&str] = &["到", "至", "——", "—", "--", "-", "~", "〜", "to", "until"];
+const LUNAR: &[&str] = &["农历", "阴历", "旧历"];
+
+pub(super) fn expression(cursor: &mut Cursor) -> Option<Expression> {
+    [window, english::window, paired, shortened_range, bounded].iter().find_map(|rule| cursor.attempt(rule))
+}
+
+/// 最近三天, 未来两周, 半年内.
+fn window(cursor: &mut Cursor) -> Option<Expression> {
+    const SIDES: &[(&str, i32)] = &[
+        ("最近", -1),
+        ("过去", -1),
+        ("近", -1),
+        ("前", -1),
+        ("这", -1),
+        ("未来", 1),
+        ("今后", 1),
+        ("接下来", 1),
+        ("将来", 1),
+    ];
+    let side = cursor.meaning(SIDES);
+    let is_this = cursor.follows(&["这"]);
+    cursor.word("的");
+    let (unit, count) = parts::duration(cursor.skip_spaces())?;
+    let side = match (side, cursor.any(&["以来", "来", "以内", "之内", "内"])) {
+        // 这一周 is the calendar's week.
+        (Some(_), None) if is_this && count == 1 => return None,
+        (Some(side), _) => side,
+        (None, Some(0 | 1)) => -1,
+        (None, _) => return None,
+    };
+    Some(Expression::Window(unit, side * count))
+}
+
+/// 今明两年.
+fn paired(cursor: &mut Cursor) -> Option<Expression> {
+    let first = cursor.meaning(&[("今明两", 0), ("明后两", 1), ("昨今两", -1), ("去今两", -1)])?;
+    let unit = cursor.meaning(&[("天", Unit::Day), ("日", Unit::Day), ("年", Unit::Year)])?;
+    Some(Expression::Range(vec![Part::Relative(unit, first)], vec![Part::Relative(unit, first + 1)]))
+}
+
+/// 2019到2021年 and 2019-2021, where the first year has no 年.
+fn shortened_range(cursor: &mut Cursor) -> Option<Expression> {
+    let first = bare_year(cursor)?;
+    range_word(cursor)?;
+    let is_later = |last: &Part| matches!((first, last), (Part::Year(first), Part::Year(last)) if first < *last);
+    let last =
+        point(cursor).map(|point| point.parts).or_else(|| bare_year(cursor).filter(is_later).map(|year| vec![year]))?;
+    matches!(last[0], Part::Year(_) | Part::ShortYear(_)).then(|| Expression::Range(vec![first], last))
+}
+
+fn bare_year(cursor: &mut Cursor) -> Option<Part> {
+    let year = cursor.digits(4..=4).filter(|year| (1900..=2099).contains(year))?;
+    (!cursor.sees(&["元", "万", "人", "个", "米"])).then_some(Part::Year(year))
+}
+
+fn range_word(cursor: &mut Cursor) -> Option<()> {
+    cursor.attempt(|cursor| {
+        cursor.skip_spaces().one_of("起");
+        cursor.any(RANGE_WORDS)?;
+        cursor.skip_spaces();
+        Some(())
+    })
+}
+
+/// A point, with the words that make it one end of a range.
+fn bounded(cursor: &mut Cursor) -> Option<Expression> {
+    const OPENERS: &[(&str, fn(Vec<Part>) -> Expression)] = &[
+        ("截至", |parts| Expression::Before(parts, true)),
+        ("截止到", |parts| Expression::Before(parts, true)),
+        ("截止至", |parts| Expression::Before(parts, true)),
+        ("不晚于", |parts| Expression::Before(parts, true)),
+        ("不早于", |parts| Expression::After(parts, true)),
+        ("早于", |parts| Expression::Before(parts, false)),
+        ("晚于", |parts| Expression::After(parts, false)),
+        ("before", |parts| Expression::Before(parts, false)),
+        ("after", |parts| Expression::After(parts, false)),
+        ("since", |parts| Expression::After(parts, true)),
+    ];
+    let opener = cursor.meaning(OPENERS).inspect(|_| _ = cursor.skip_spaces());
+    let start = *cursor;
+    let first = point(cursor)?;
+    if let Some(last) = cursor.attempt(|cursor| range_end(cursor, &first)) {
+        return Some(Expression::Range(first.parts, last));
+    }
+    let is_inclusive = start.follows(&["包括", "包含"]);
+    let mut after = *cursor;
+    let open = cursor.attempt(|cursor| open_side(cursor, is_inclusive));
+    if first.parts == [Part::Now]
+        || (first.is_doubtful && open.is_none() && !guard::is_plausible(start, after, &first.parts))
+    {
+        return None;
+    }
+    if open.is_none() && after.any(&["当天", "当日", "那天"]).is_some() {
+        *cursor = after;
+    }
+    Some(match (opener, open) {
+        (Some(open), _) => open(first.parts),
+        (_, Some((true, is_inclusive))) => Expression::After(first.parts, is_inclusive),
+        (_, Some((false, is_inclusive))) => Expression::Before(first.parts, is_inclusive),
+        _ => Expression::Point(first.parts),
+    })
+}
+
+fn range_end(cursor: &mut Cursor, first: &Point) -> Option<Vec<Part>> {
+    range_word(cursor)?;
+    if let Some(last) = point(cursor) {
+        // 3号到5号楼, 10年到20年.
+        let is_doubtful = first.is_doubtful && last.is_doubtful;
+        let is_length = matches!(last.parts[..], [Part::ShortYear(_)]) || cursor.sees(&["楼", "线", "门", "窗口"]);
+        return (!(is_doubtful && is_length) && first.parts != last.parts).then_some(last.parts);
+    }
+    match first.parts.last()? {
+        Part::Weekday(_) => parts::day_of_week(cursor),
+        Part::Nth(Unit::Day, _) => parts::day(cursor, true),
+        _ => bare_year(cursor),
+    }
+    .map(|part| vec![part])
+}
+
+/// Whether the range runs on after the point, and whether it includes the point.
+fn open_side(cursor: &mut Cursor, is_inclusive: bool) -> Option<(bool, bool)> {
+    cursor.skip_spaces();
+    if cursor.any(&["以来", "至今", "迄今", "到现在"]).is_some() {
+        return Some((true, true));
+    }
+    let start = *cursor;
+    if cursor.any(&["起", "开始"]).is_some() {
+        // 3月起诉 and 明天开始的会议 set no bound.
+        return (!guard::is_cut(start, *cursor) && !cursor.sees(&["的"])).then_some((true, true));
+    }
+    let is_inclusive = cursor.any(&["或者", "或", "及其", "及", "(含)"]).is_some() || is_inclusive;
+    let is_marked = cursor.one_of("之以").is_some();
+    let is_after = cursor.meaning(&[("后", true), ("前", false)])?;
+    let is_other_word = !is_marked && (cursor.sees(&["后"]) || guard::is_cut(start, *cursor));
+    (!is_other_word).then_some((is_after, is_inclusive))
+}
+
+fn point(cursor: &mut Cursor) -> Option<Point> {
+    let now = cursor.any(&["现在", "目前"]).map(|_| Point { parts: vec![Part::Now], is_doubtful: false });
+    now.or_else(|| cursor.attempt(chain))
+}
+
+fn chain(cursor: &mut Cursor) -> Option<Point> {
+    // 星期天, 二月十号: the date says it all.
+    cursor.attempt(|cursor| {
+        parts::weekday(cursor)?;
+        cursor.one_of(",");
+        parts::month(&mut { *cursor.skip_spaces() })
+    });
+    let mut is_lunar = cursor.any(LUNAR).is_some();
+    cursor.any(&["公历", "阳历"]);
+    let mut point = head(cursor, is_lunar)?;
+    loop {
+        let last = *point.parts.last()?;
+        let before = *cursor;
+        let next = cursor.attempt(|cursor| {
+            cursor.skip_spaces().word("的");
+            is_lunar |= cursor.any(LUNAR).is_some();
+            cursor.any(&["公历", "阳历"]);
+            finer(cursor, last, is_lunar)
+        });
+        // The last part may be the start of another word: 上周日报, 去年初中.
+        let is_short = |cursor: &Cursor| cursor.at - before.at == 1;
+        match next.filter(|_| !(is_short(cursor) && guard::opens_word(*cursor))) {
+            Some(part) => point.parts.push(part),
+            None => {
+                *cursor = before;
+                break;
+            }
+        }
+        point.is_doubtful = false;
+        if matches!(next, Some(Part::Nth(Unit::Day, _))) {
+            cursor.attempt(redundant_weekday);
+        }
+    }
+    Some(point)
+}
+
+/// The weekday of 10月12号，星期一 or 3月8日(周五).
+fn redundant_weekday(cursor: &mut Cursor) -> Option<()> {
+    let is_bracketed = cursor.skip_spaces().one_of("(,") == Some('(');
+    parts::weekday(cursor.skip_spaces())?;
+    if is_bracketed { cursor.word(")") } else { Some(()) }
+}
+
+/// The parts that can open a chain.
+fn head(cursor: &mut Cursor, is_lunar: bool) -> Option<Point> {
+    let sure = |parts: Vec<Part>| Point { parts, is_doubtful: false };
+    let doubtful = |part: Part| Point { parts: vec![part], is_doubtful: true };
+    if cursor.peek()?.is_ascii()
+        && let Some(parts) = parts::numeric_date(cursor).or_else(|| english::point(cursor))
+    {
+        cursor.attempt(redundant_weekday);
+        return Some(sure(parts));
+    }
+    if let Some(parts) = [fused_day, long_decade, bare_phase].iter().find_map(|rule| cursor.attempt(rule)) {
+        return Some(sure(parts));
+    }
+    if let Some(part) = parts::offset(cursor) {
+        return Some(sure(vec![part]));
+    }
+    if let Some((part, is_doubtful)) = parts::year(cursor) {
+        return Some(Point { parts: vec![part], is_doubtful });
+    }
+    let plain =
+        [parts::century, parts::decade, parts::half_year, parts::part_of_month, parts::relative, parts::weekday];
+    let plain = plain.iter().find_map(|rule| rule(cursor));
+    let dated = || parts::holiday(cursor, is_lunar).or_else(|| parts::lunar_month(cursor, is_lunar));
+    if let Some(part) = plain.or_else(dated).or_else(|| parts::month(cursor)) {
+        return Some(sure(vec![part]));
+    }
+    if let Some(part) = parts::quarter(cursor) {
+        return Some(Point { parts: vec![part], is_doubtful: !cursor.follows(&["季度"]) });
+    }
+    let time =
+        |cursor: &mut Cursor| day_part(cursor).map(Part::DayPart).or_else(|| time_of_day(cursor).map(Part::Time));
+    parts::day(cursor, false).or_else(|| time(cursor)).map(doubtful)
+}
+
+/// 今晚, 明早.
+fn fused_day(cursor: &mut Cursor) -> Option<Vec<Part>> {
+    let offset = cursor.meaning(&[("今", 0), ("明", 1), ("昨", -1), ("前", -2), ("后", 2)])?;
+    Some(vec![
+        Part::Relative(Unit::Day, offset),
+        Part::DayPart(short_day_part(cursor).filter(|_| !cursor.follows(&["前夜"]))?),
+    ])
+}
+
+/// 1980年代.
+fn long_decade(cursor: &mut Cursor) -> Option<Vec<Part>> {
+    let year = cursor.number().filter(|number| number.length == 4 && number.value % 10 == 0)?.value;
+    cursor.word("年代").map(|()| vec![Part::Century(year / 100 + 1), Part::Nth(Unit::Decade, year % 100 / 10 + 1)])
+}
+
+/// 年底 and 月初, of the present year or month.
+fn bare_phase(cursor: &mut Cursor) -> Option<Vec<Part>> {
+    let unit = cursor.meaning(&[("年", Unit::Year), ("月", Unit::Month), ("季度", Unit::Quarter)])?;
+    Some(vec![Part::Relative(unit, 0), parts::phase(cursor)?])
+}
+
+/// The parts that can narrow `last`.
+fn finer(cursor: &mut Cursor, last: Part, is_lunar: bool) -> Option<Part> {
+    // 去年年底, 三月月初.
+    let phase = |cursor: &mut Cursor| {
+        cursor.attempt(|cursor| {
+            cursor.any(&["年", "月", "季度"]);
+            parts::phase(cursor)
+        })
+    };
+    let counted = |cursor: &mut Cursor| parts::ordinal(cursor).or_else(|| parts::stretch(cursor));
+    let in_month =
+        |cursor: &mut Cursor| parts::part_of_month(cursor).or_else(|| counted(cursor)).or_else(|| phase(cursor));
+    let time = |cursor: &mut Cursor| {
+        cursor.attempt(|cursor| {
+            cursor.one_of("t");
+            time_of_day(cursor).map(Part::Time)
+        })
+    };
+    match last {
+        Part::Century(_) | Part::Relative(Unit::Century, _) => parts::decade(cursor).or_else(|| phase(cursor)),
+        Part::Year(_) | Part::ShortYear(_) | Part::Relative(Unit::Year, _) => {
+            [parts::half_year, parts::lettered_half, parts::quarter]
+                .iter()
+                .find_map(|rule| rule(cursor))
+                .or_else(|| parts::holiday(cursor, true))
+                .or_else(|| parts::lunar_month(cursor, is_lunar))
+                .or_else(|| parts::month(cursor))
+                .or_else(|| counted(cursor))
+                .or_else(|| phase(cursor))
+        }
+        Part::Nth(Unit::Decade | Unit::Half | Unit::Quarter, _) | Part::Relative(Unit::Quarter, _) => {
+            counted(cursor).or_else(|| phase(cursor))
+        }
+        Part::LunarMonth(_) => {
+            parts::lunar_day(cursor).inspect(|_| _ = cursor.one_of("日号")).or_else(|| parts::day(cursor, true))
+        }
+        Part::Nth(Unit::Month, _) | Part::Relative(Unit::Month, _) => {
+            parts::day(cursor, true).or_else(|| in_month(cursor))
+        }
+        Part::Nth(Unit::Week, _) | Part::Relative(Unit::Week, _) => {
+            let direct = |cursor: &mut Cursor| cursor.follows(parts::WEEK).then(|| parts::day_of_week(cursor))?;
+            parts::weekday(cursor).or_else(|| direct(cursor)).or_else(|| counted(cursor))
+        }
+        Part::Nth(Unit::Day, _)
+        | Part::Relative(Unit::Day, _)
+        | Part::Weekday(_)
+        | Part::NthWeekday(..)
+        | Part::Festival(_) => day_part(cursor).map(Part::DayPart).or_else(|| time(cursor)),
+        Part::DayPart(_) => time(cursor),
+        _ => None,
+    }
+}

@@ -1,0 +1,135 @@
+//! Tells a time from its look-alikes: names, idioms, numbers and the halves of other words.
+
+use super::calendar::Unit;
+use super::cursor::Cursor;
+use super::parts::Part;
+use crate::analysis::words::JIEBA;
+use crate::analysis::{entries, is_han, numerals};
+
+const LOOKALIKES: &str = include_str!("../../dict/time-lookalikes.txt");
+/// How far the dictionary check looks on each side.
+const WINDOW: usize = 4;
+
+/// Whether an expression may start here: not inside a number or a code, and not after a word that rules it out.
+pub(super) fn may_start(cursor: Cursor) -> bool {
+    let (Some(first), Some(before)) = (cursor.peek(), cursor.before()) else { return true };
+    if !first.is_ascii() {
+        return !(numerals::is_numeral(first)
+            && (before == '第' || (!before.is_ascii() && numerals::is_numeral(before))))
+            && before != '每';
+    }
+    let is_in_code = "-./_:#".contains(before) && cursor.at >= 2 && cursor.chars[cursor.at - 2].is_ascii_alphanumeric();
+    !(before.is_ascii_alphanumeric() || is_in_code || "第每".contains(before))
+}
+
+/// Whether the text between two cursors, which parses as a time, is something else.
+pub(super) fn is_lookalike(start: Cursor, end: Cursor) -> bool {
+    let written = &start.chars[start.at..end.at];
+    if end.before().is_some_and(|last| last.is_ascii_alphanumeric()) && runs_on(end) {
+        return true;
+    }
+    if written.iter().all(char::is_ascii_digit) {
+        return start.follows(&["号", "码", "号:", "码:", "号 ", "码 ", "号是", "号为", "电话", "订单", "qq"]);
+    }
+    let is_title = start.before() == Some('《') && written.len() <= 4 && written.iter().all(|&c| is_han(c));
+    is_title || is_listed(start, end) || (written.len() <= 5 && is_cut(start, end))
+}
+
+/// Whether a number or code goes on, as in 2024.1.2.3 or 2024-03-08A. A clock's zone offset does not count.
+fn runs_on(end: Cursor) -> bool {
+    match end.chars[end.at..] {
+        ['z', ..] | ['.', '0'..='9', '0'..='9', '0'..='9', ..] | ['-', '0' | '1', '0'..='9', ':', ..] => false,
+        [next, ..] if next.is_ascii_alphanumeric() => true,
+        ['.' | '-' | '/', next, ..] => next.is_ascii_digit(),
+        _ => false,
+    }
+}
+
+/// Whether a listed name or idiom covers the start of the text, and goes beyond it.
+fn is_listed(start: Cursor, end: Cursor) -> bool {
+    static LISTED: std::sync::LazyLock<Vec<Vec<char>>> =
+        std::sync::LazyLock::new(|| entries(LOOKALIKES).map(|entry| entry.chars().collect()).collect());
+    let first = start.chars[start.at];
+    LISTED.iter().any(|entry| {
+        let covers = |skip: usize| {
+            start
+                .at
+                .checked_sub(skip)
+                .is_some_and(|from| start.chars[from..].starts_with(entry) && from + entry.len() >= end.at)
+        };
+        entry.iter().enumerate().any(|(skip, &character)| character == first && covers(skip))
+    })
+}
+
+/// Whether the dictionary finds a word that an edge would cut, leaving half a word: 马上|周五 or 上|月球.
+pub(super) fn is_cut(start: Cursor, end: Cursor) -> bool {
+    let chars = start.chars;
+    let han_before = chars[..start.at].iter().rev().take(WINDOW).take_while(|&&c| is_han(c)).count();
+    let han_after = chars[end.at..].iter().take(WINDOW).take_while(|&&c| is_han(c)).count();
+    if han_before + han_after == 0 {
+        return false;
+    }
+    let from = start.at - han_before;
+    let window = String::from_iter(&chars[from..end.at + han_after]);
+    // What a crossing word leaves outside is harmless if it is a word, as 天气 of 今天天气 is, or a particle.
+    let stands_alone = |rest: &[char], particles: &str| match rest {
+        [single] => particles.contains(*single),
+        _ => JIEBA.has_word(&String::from_iter(rest)),
+    };
+    JIEBA.cut(&window, false).iter().any(|token| {
+        let (first, last) = (from + token.start, from + token.end);
+        let cuts_start =
+            first < start.at && start.at < last && !stands_alone(&chars[first..start.at], "在于到至从自是的和与及比");
+        let cuts_end = first < end.at
+            && end.at < last
+            && !stands_alone(&chars[end.at..last], "的内里间中起前后份是有在要就都已会将和与及到至");
+        cuts_start || cuts_end
+    })
+}
+
+/// Whether the character before the cursor belongs with what follows, as the 日 of 上周日报 does.
+pub(super) fn opens_word(cursor: Cursor) -> bool {
+    let last = cursor.at - 1;
+    let following = cursor.chars[last..].iter().take(WINDOW).take_while(|&&c| is_han(c));
+    let window = String::from_iter(following);
+    // 上周三方 has two readings, and weekdays are by far the commoner.
+    let is_numeral =
+        numerals::is_numeral(cursor.chars[last]) && !cursor.sees(&["起", "直", "共", "些", "定", "样", "切"]);
+    !is_numeral
+        && !cursor.sees(&["前", "后", "的", "上午", "下午", "中午", "晚", "早", "夜"])
+        && JIEBA.cut(&window, false).first().is_some_and(|token| token.end > 1)
+}
+
+/// Whether a doubtful part is a time where it stands. Most are measures or labels: 15年, 3号线, 有一点, Q3.
+pub(super) fn is_plausible(start: Cursor, end: Cursor, parts: &[Part]) -> bool {
+    let is_alone = start.at == 0 && end.peek().is_none();
+    let is_introduced = start.follows(&["在", "于", "到", "从", "截至"]);
+    let next_is = |characters: &str| end.peek().is_some_and(|next| characters.contains(next));
+    let is_closed = end.at_edge() || next_is("的是你我他她要有去来就再才开交发");
+    let is_arabic = start.peek().is_some_and(|first| first.is_ascii());
+    match parts[0] {
+        Part::ShortYear(_) => is_alone && !is_arabic,
+        Part::Nth(Unit::Quarter, _) => {
+            start.before().is_none_or(|before| !is_han(before) || "的在年".contains(before)) && !next_is(":.、)")
+        }
+        Part::Nth(Unit::Day, _) => {
+            let is_numbered = start.before().is_some_and(|before| {
+                is_han(before) && !"是的就改定那这".contains(before) || before == ']' || before == '〕'
+            });
+            is_closed && (is_introduced || !is_numbered)
+        }
+        Part::DayPart(_) => is_alone,
+        Part::Time(time) => {
+            let is_marked = end.follows(&["钟", "整", "半", "分", "刻", "秒", "am", "pm"])
+                || end.sees(&["开会", "开始", "出发", "左右"]);
+            let is_decimal = end.peek().is_some_and(numerals::is_numeral) || end.sees(&["度", "米", "元", "万", "倍"]);
+            let has_colon = start.chars[start.at..end.at].contains(&':');
+            let is_ratio = start.follows(&["比分", "比例", "比"]);
+            let is_counted = !is_arabic && time.hour <= 3;
+            !is_decimal
+                && !is_ratio
+                && (is_alone || is_marked || has_colon || (is_introduced && is_closed && !is_counted))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,29 @@
+//! Finds time expressions in running text and resolves them to half-open ranges.
+//!
+//! An expression is a chain of parts from coarse to fine (去年 · 3月 · 下旬), each of which narrows the period
+//! before it. `grammar` reads the chains, `resolve` does the calendar arithmetic and `guard` turns down look-alikes.
+//!
+//! ```
+//! use laozhen::time::Clock;
+//!
+//! let clock = Clock::new("Asia/Shanghai", Some("2025-10-15T11:20"))?;
+//! let spans = clock.find("上周三的会议纪要");
+//! assert_eq!(spans[0].text, "上周三");
+//! assert_eq!(spans[0].start.as_ref().map(|start| start.date().to_string()).as_deref(), Some("2025-10-08"));
+//! # Ok::<(), laozhen::Error>(())
+//! ```
+
+mod calendar;
+mod clock;
+mod cursor;
+mod english;
+mod festivals;
+mod grammar;
+mod guard;
+mod parts;
+mod resolve;
+mod scan;
+mod time_of_day;
+
+pub use clock::{Clock, DEFAULT_ZONE, TimeSpan};
+pub(crate) use clock::{Interval, Mention};
