@@ -98,12 +98,12 @@ impl Error {
 
 /// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
 macro_rules! require {
-    ($condition:expr, $($message:tt)+) => {
+    ($condition:expr, $($message:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err($crate::Error::Invalid(format!($($message)+)));
         }
-    };
+    }};
 }
 pub(crate) use require;
 

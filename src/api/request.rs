@@ -136,6 +136,28 @@ impl SearchRequest {
         Self { query: query.into(), ..Self::default() }
     }
 
+    /// Allows three passages of a document unless told otherwise, since a language model wants more than one.
+    pub fn for_a_model(self) -> Self {
+        Self { passages: self.passages.or(Some(3)), ..self }
+    }
+
+    /// Reads a line of a queries file: a request with an `_id`, in which `text` may stand for `query`.
+    pub fn from_line(mut line: Value) -> Result<(Option<String>, Self)> {
+        let mut id = None;
+        if let Some(fields) = line.as_object_mut() {
+            id = fields
+                .remove("_id")
+                .or_else(|| fields.remove("id"))
+                .map(|id| id.as_str().map_or_else(|| id.to_string(), Into::into));
+            if !fields.contains_key("query")
+                && let Some(text) = fields.remove("text")
+            {
+                fields.insert("query".into(), text);
+            }
+        }
+        Ok((id, super::from_json(line)?))
+    }
+
     pub(crate) fn hits_wanted(&self) -> usize {
         self.k.unwrap_or(10)
     }

@@ -12,6 +12,7 @@ use crate::{Document, Result};
 
 /// An index's settings. They are part of its commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The IANA zone of local times and of 昨天. It can change only while the index is empty.
@@ -40,6 +41,7 @@ impl Default for Settings {
 
 /// How much each kind of evidence counts. A character's weight is 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Weights {
     /// A bigram.
@@ -60,6 +62,7 @@ impl Default for Weights {
 
 /// Fields for the files that a pattern matches.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct PathRule {
     /// A glob over the path below the indexed folder, with or without the folder's name: `人事/**`.

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 
 pub use self::inspect::{CheckReport, Stats};
 #[cfg(feature = "files")]
@@ -23,11 +24,10 @@ use crate::error::require;
 use crate::index::{Manifest, Snapshot, Store, keys};
 use crate::query::Lexicon;
 use crate::time::Clock;
-use crate::{Document, Embedder, Error, Observer, Result, Settings, WordList};
+use crate::{Document, Embedder, Error, Observer, Result, Settings, Viewer, WordList};
 
 /// How to open an index.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// Makes the index if the folder has none.
     pub create: bool,
@@ -95,6 +95,16 @@ impl Index {
         snapshot.row_with(&keys::document(scope, id)).map(|row| snapshot.document(row)).transpose()
     }
 
+    /// A document that `viewer` may see: of their scope, else unscoped.
+    pub fn get_as(&self, id: &str, viewer: &Viewer) -> Result<Option<Document>> {
+        let snapshot = self.store.snapshot()?;
+        let visible = crate::lifecycle::reader(&snapshot, viewer)?.visible;
+        let mut rows = [viewer.scope.as_deref(), None]
+            .into_iter()
+            .filter_map(|scope| snapshot.row_with(&keys::document(scope, id)));
+        rows.find(|&row| visible.contains(row)).map(|row| snapshot.document(row)).transpose()
+    }
+
     /// The current settings.
     pub fn settings(&self) -> Result<Settings> {
         Ok(self.store.snapshot()?.manifest.settings.clone())
@@ -102,16 +112,37 @@ impl Index {
 
     /// Replaces the settings.
     pub fn set_settings(&self, settings: Settings) -> Result<()> {
-        settings.check()?;
+        self.edit_settings(|_| Ok(settings)).map(drop)
+    }
+
+    /// Changes the settings that a JSON object names, and returns them all. Single weights can be named too.
+    pub fn update_settings(&self, changes: Value) -> Result<Settings> {
+        self.edit_settings(|current| {
+            let (mut merged, Value::Object(changes)) = (json!(current), changes) else {
+                return Err(Error::invalid("expected a JSON object"));
+            };
+            for (name, value) in changes {
+                match (value, &mut merged[&name]) {
+                    (Value::Object(weights), Value::Object(known)) if name == "weights" => known.extend(weights),
+                    (value, known) => *known = value,
+                }
+            }
+            crate::from_json(merged)
+        })
+    }
+
+    pub(crate) fn edit_settings(&self, edit: impl FnOnce(Settings) -> Result<Settings>) -> Result<Settings> {
         self.store.write(|transaction| {
-            let is_same_zone = settings.time_zone == transaction.snapshot.manifest.settings.time_zone;
-            let is_empty = transaction.snapshot.documents().next().is_none();
+            let current = &transaction.snapshot.manifest.settings;
+            let settings = edit(current.clone())?;
+            settings.check()?;
+            let may_change_zone = transaction.snapshot.documents().next().is_none();
             require!(
-                is_same_zone || is_empty,
+                settings.time_zone == current.time_zone || may_change_zone,
                 "dates are indexed in the old time zone; `laozhen reindex --time-zone` changes it"
             );
-            transaction.manifest().settings = settings;
-            Ok(())
+            transaction.manifest().settings = settings.clone();
+            Ok(settings)
         })
     }
 

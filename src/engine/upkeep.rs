@@ -44,6 +44,11 @@ impl Index {
         }
     }
 
+    /// Whether any passage still waits for its vector.
+    pub fn has_pending_vectors(&self) -> Result<bool> {
+        Ok(has_pending(&*self.store.snapshot()?))
+    }
+
     /// Merges the index into as few segments as it can, and drops deleted rows.
     pub fn compact(&self) -> Result<()> {
         let _lock = loop {
@@ -65,7 +70,7 @@ impl Index {
 
     /// What follows a write, unless the caller chose not to wait.
     pub(crate) fn settle(&self) -> Result<()> {
-        if self.waits && has_pending(&*self.store.snapshot()?) { self.finish() } else { self.tidy_if_idle() }
+        if self.waits && self.has_pending_vectors()? { self.finish() } else { self.tidy_if_idle() }
     }
 
     pub(crate) fn tidy_if_idle(&self) -> Result<()> {

@@ -113,6 +113,15 @@ pub(crate) struct FileChange {
 pub(crate) struct Committed {
     pub outcomes: Vec<Result<Outcome>>,
     pub removed: usize,
+    /// The passages whose text the index had no vector for.
+    pub embedded: usize,
+}
+
+impl Committed {
+    /// Whether those were too many to embed before the commit.
+    pub fn left_pending(&self) -> bool {
+        self.embedded > EMBEDDED_AT_ONCE
+    }
 }
 
 impl Batch {
@@ -148,19 +157,22 @@ impl Index {
     /// Like [`Self::add`] for documents that are still being parsed: an error is that document's rejection.
     pub fn add_parsed(&self, documents: impl IntoIterator<Item = Result<Document>>) -> Result<AddReport> {
         let (mut documents, mut report, mut position) = (documents.into_iter().peekable(), AddReport::default(), 0..);
+        let mut left_pending = false;
         while documents.peek().is_some() {
             let mut batch = Batch::default();
             while let Some(document) = documents.next_if(|_| !batch.is_full()) {
                 batch.push(document.map(Entry::from), None);
             }
-            self.commit(batch)?
+            let committed = self.commit(batch)?;
+            left_pending |= committed.left_pending();
+            committed
                 .outcomes
                 .into_iter()
                 .zip(&mut position)
                 .for_each(|(outcome, position)| report.count(position, outcome));
         }
-        self.settle()?;
-        Ok(report)
+        // A small write does not wait for the vectors of someone else's large import.
+        if left_pending || report.added == 0 { self.settle() } else { self.tidy_if_idle() }.map(|()| report)
     }
 
     /// Deletes documents of one scope, and returns how many there were. Their text stays on disk until a merge;
@@ -213,7 +225,7 @@ impl Index {
             let made = embed(&embedder, &missing.iter().map(|(text, _)| *text).collect::<Vec<_>>(), dimensions)?;
             missing.iter_mut().zip(made).for_each(|((_, slot), vector)| **slot = Some(vector));
         }
-        drop(missing);
+        let embedded = missing.len();
 
         self.store.write(|transaction| {
             let current = &transaction.snapshot.manifest;
@@ -228,7 +240,7 @@ impl Index {
             if *vectors == (Vectors::External { dimensions: None }) && committed.outcomes.iter().any(Result::is_ok) {
                 transaction.manifest().vectors = Vectors::External { dimensions };
             }
-            Ok(committed)
+            Ok(Committed { embedded, ..committed })
         })
     }
 }
@@ -336,7 +348,7 @@ fn apply(
             None => _ = transaction.delete_with(&record_key),
         }
     }
-    Ok(Committed { outcomes, removed })
+    Ok(Committed { outcomes, removed, embedded: 0 })
 }
 
 /// Leaving an identical document alone keeps the time at which the index learnt it, so repeating a write is harmless.

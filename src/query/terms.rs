@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::padding::Role;
 use super::{Context, pinyin};
-use crate::analysis::{Cells, Gap, Kind, Text, terms};
+use crate::analysis::{Cells, Gap, Kind, Text, terms, words};
 use crate::index;
 use crate::names::Name;
 use crate::tune::p;
@@ -39,7 +39,14 @@ pub(super) fn weigh(
     names: &[Name],
     context: Context,
 ) -> (Vec<Term>, Vec<Alternative>) {
-    let mut builder = Builder { cells, context, terms: Vec::new(), alternatives: Vec::new(), repeats: Vec::new() };
+    let mut builder = Builder {
+        cells,
+        context,
+        saliences: saliences(cells),
+        terms: Vec::new(),
+        alternatives: Vec::new(),
+        repeats: Vec::new(),
+    };
     builder.add_views(roles);
     for phrase in quoted.iter().filter(|phrase| phrase.len() > 2) {
         builder.add(View::Word, phrase.clone(), phrase.len() as f32 / 2.0, true);
@@ -53,6 +60,28 @@ pub(super) fn weigh(
     (builder.terms, builder.alternatives)
 }
 
+/// How likely each word is to be what a query is about, going by the language rather than by the index. An everyday
+/// word such as 别人 is rare in a formal corpus, and would otherwise outweigh the topic.
+fn saliences(cells: Cells) -> Vec<f32> {
+    let salience = |word: Range<usize>| {
+        let written = cells.string(word.clone());
+        let by_class = match words::tag(&written).filter(|_| cells.is(word.start, Kind::Han)).map(str::as_bytes) {
+            Some([b'd' | b'c' | b'p' | b'r' | b'u' | b'f' | b'y' | b'e', ..]) => p(43, 0.6),
+            Some([b'm' | b'q' | b't', ..]) => p(44, 0.9),
+            Some([b'a', ..]) => p(45, 0.9),
+            Some(b"v") => p(46, 0.9),
+            _ => 1.0,
+        };
+        let by_frequency = (p(47, 3000.0) / words::frequency(&written) as f32).min(1.0).powf(if word.len() == 1 {
+            p(49, 0.05)
+        } else {
+            p(48, 0.1)
+        });
+        std::iter::repeat_n(by_class * by_frequency, word.len())
+    };
+    cells.words().flat_map(salience).collect()
+}
+
 struct Builder<'a> {
     cells: Cells<'a>,
     context: Context<'a>,
@@ -60,6 +89,8 @@ struct Builder<'a> {
     alternatives: Vec<Alternative>,
     /// Later places where the query has a term again, and the term.
     repeats: Vec<(Range<usize>, usize)>,
+    /// For each cell, that of its word.
+    saliences: Vec<f32>,
 }
 
 impl Builder<'_> {
@@ -97,7 +128,7 @@ impl Builder<'_> {
         for word in cells.words().filter(|word| is_content(word) && request.uses(Mechanism::Words)) {
             let is_single = cells.unit_end(word.start) == word.end;
             if !is_single || cells.is(word.start, Kind::Han) {
-                self.add(View::Word, word, weights.words * if is_single { p(5, 0.5) } else { p(4, 1.0) }, true);
+                self.add(View::Word, word, weights.words * if is_single { p(5, 0.7) } else { p(4, 1.0) }, true);
             }
         }
     }
@@ -106,6 +137,8 @@ impl Builder<'_> {
         let codes = &self.cells.codes[cells.clone()];
         let is_same = |term: &Term| &self.cells.codes[term.cells.clone()] == codes;
         if let Some(known) = self.terms.iter().position(|term| term.view == view && is_same(term)) {
+            self.terms[known].weight +=
+                p(42, 0.5) * weight * self.rarity(&self.terms[known].postings) * self.salience(&cells);
             return self.repeats.push((cells, known));
         }
         let postings = match self.terms.iter().find(|term| is_same(term)) {
@@ -115,7 +148,13 @@ impl Builder<'_> {
             None => self.context.reader.term(codes),
         };
         if weight > 0.0 {
-            self.terms.push(Term { view, cells, weight: weight * self.rarity(&postings), postings, is_shown });
+            self.terms.push(Term {
+                view,
+                weight: weight * self.rarity(&postings) * self.salience(&cells),
+                cells,
+                postings,
+                is_shown,
+            });
         }
     }
 
@@ -123,7 +162,11 @@ impl Builder<'_> {
     /// then about equally rare, where BM25 would give all the weight to the terms that are missing.
     fn rarity(&self, postings: &index::Term) -> f32 {
         let passages = self.context.reader.visible_count as f32 + p(6, 50.0);
-        (passages / (postings.frequency as f32 + p(7, 1.0))).ln().max(0.01).powf(p(8, 1.0))
+        (passages / (postings.frequency as f32 + p(7, 1.0))).ln().max(0.01).powf(p(8, 1.2))
+    }
+
+    fn salience(&self, cells: &Range<usize>) -> f32 {
+        (self.saliences[cells.start] * self.saliences[cells.end - 1]).sqrt()
     }
 
     /// A number is found by itself, or failing that by a part, since it may be part of a longer one.

@@ -165,7 +165,7 @@ impl<'a> Ranker<'a> {
     fn rescore(&mut self, candidates: &mut [Candidate]) {
         candidates.sort_unstable_by(|a, b| self.context.reader.order((a.lexical, a.row), (b.lexical, b.row)));
         for candidate in candidates.iter_mut().take(p(27, 16.0) as usize).filter(|candidate| candidate.lexical > 0.0) {
-            candidate.lexical += p(28, 0.5) * self.scorer.support(candidate.row);
+            candidate.lexical += p(28, 0.36) * self.scorer.support(candidate.row);
         }
         // A passage that still waits for its vector gets what its lexical peers have, so that it neither gains nor loses.
         let peers = candidates.iter().filter_map(|candidate| {
@@ -174,13 +174,26 @@ impl<'a> Ranker<'a> {
         let (semantic_sum, lexical_sum) =
             peers.take(10).fold((0.0, 0.0), |sums, peer| (sums.0 + peer.0, sums.1 + peer.1));
         let ratio = if lexical_sum > 0.0 { semantic_sum / lexical_sum } else { 1.0 };
-        let weight = if self.probe.is_some() { self.context.weights.semantic * p(29, 1.0) } else { 0.0 };
+        let weight = if self.probe.is_some() { self.context.weights.semantic * p(29, 0.75) } else { 0.0 };
         let best = candidates.first().map_or(1.0, |c| c.lexical).max(0.05);
         let weight = weight
             * (best / 0.5).powf(p(30, 0.0))
             * (self.query.text.codes.len() as f32 / 8.0).max(0.25).powf(p(31, 0.0));
-        for candidate in candidates {
+        for candidate in candidates.iter_mut() {
             candidate.score = candidate.lexical + weight * candidate.semantic.unwrap_or(ratio * candidate.lexical);
+        }
+        if self.probe.is_some() {
+            let reader = self.context.reader;
+            let leaders = reader.best(candidates.iter().map(|c| (c.score, c.row)).collect(), p(54, 5.0) as usize);
+            let leaders: Vec<_> = leaders.iter().filter_map(|&(_, row)| Some((row, reader.vector(row)?))).collect();
+            for candidate in candidates.iter_mut() {
+                let cosines: Vec<f32> = leaders
+                    .iter()
+                    .filter(|l| l.0 != candidate.row)
+                    .filter_map(|l| reader.cosine(&l.1, candidate.row))
+                    .collect();
+                candidate.score += p(55, 0.05) * (cosines.iter().sum::<f32>() / cosines.len().max(1) as f32 - 0.6);
+            }
         }
     }
 

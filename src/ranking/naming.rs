@@ -112,7 +112,7 @@ fn factor(name: &Name, judgement: &Judgement, finding: Finding) -> f32 {
         (Verdict::Extended, _) => p(33, 0.5),
         _ if name.is_identifier() && finding.is_found => p(39, 0.25),
         _ if name.is_certain && name.is_code() => p(34, 0.55),
-        _ => p(35, 0.65),
+        _ => p(35, 0.55),
     };
     if judgement.is_loose { factor * p(41, 0.88) } else { factor }
 }

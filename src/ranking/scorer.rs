@@ -16,6 +16,8 @@ pub(super) struct Scorer<'a> {
     reader: &'a Reader<'a>,
     pub matcher: Matcher<'a>,
     mean_length: f32,
+    k1: f32,
+    verbatim_weight: f32,
     /// The weight of the characters before each cell of the query.
     weight_before: Vec<f32>,
     /// For each row scored so far, its score and where its evidence starts.
@@ -39,11 +41,14 @@ impl<'a> Scorer<'a> {
             .for_each(|term| weight_before[term.cells.end] = term.weight);
         (1..weight_before.len()).for_each(|at| weight_before[at] += weight_before[at - 1]);
         let phrases = query.phrases();
+        let wordiness = ((query.text.cells().words().count() as f32 - p(52, 3.0)) / p(53, 6.0)).clamp(0.0, 1.0);
         let needles = query.terms.len() + query.alternatives.len();
         Self {
             query,
             reader,
             matcher: Matcher::new(query, allows_abbreviations),
+            k1: p(13, 0.3) + p(50, 0.7) * wordiness,
+            verbatim_weight: p(17, 0.45) * (1.0 - p(51, 0.5) * wordiness),
             mean_length: reader.mean_length(),
             weight_before,
             scored: FxHashMap::with_capacity_and_hasher(128, Default::default()),
@@ -58,7 +63,7 @@ impl<'a> Scorer<'a> {
 
     /// BM25's term for a passage's length: how many occurrences bring a term half way to its most.
     pub fn saturation(&self, cells: usize) -> f32 {
-        p(13, 0.6) * (1.0 - p(14, 0.5) + p(14, 0.5) * cells as f32 / self.mean_length)
+        self.k1 * (1.0 - p(14, 0.7) + p(14, 0.7) * cells as f32 / self.mean_length)
     }
 
     /// About 1 for a passage of ordinary length that has the whole query once, as it was asked.
@@ -79,8 +84,7 @@ impl<'a> Scorer<'a> {
             };
         }
         let saturation = self.saturation(passage.len());
-        let saturate =
-            |count: f32| count.min(1.0) * count.max(1.0) * (1.0 + p(13, 0.6)) / (count.max(1.0) + saturation);
+        let saturate = |count: f32| count.min(1.0) * count.max(1.0) * (1.0 + self.k1) / (count.max(1.0) + saturation);
         let (start, terms) = (self.evidence.len(), &self.query.terms);
         self.evidence.extend(self.counts[..terms.len()].iter().map(|&count| saturate(count)));
         let evidence = &mut self.evidence[start..];
@@ -93,8 +97,10 @@ impl<'a> Scorer<'a> {
                 .for_each(|&term| evidence[term] = evidence[term].max(alternative.share * saturate(count)));
         }
         let coverage: f32 = terms.iter().zip(&*evidence).map(|(term, evidence)| term.weight * evidence).sum();
-        let score = (coverage + p(16, 0.2) * self.densest_window(heading_cells) + p(17, 0.4) * self.verbatim(passage))
-            / (1.0 + p(16, 0.2) + p(17, 0.4));
+        let score = (coverage
+            + p(16, 0.28) * self.densest_window(heading_cells)
+            + self.verbatim_weight * self.verbatim(passage))
+            / (1.0 + p(16, 0.28) + self.verbatim_weight);
         self.scored.insert(row, (score, start));
         score
     }

@@ -54,6 +54,8 @@ pub struct SyncReport {
     pub removed: usize,
     /// Documents that were forgotten earlier, and so were not written again.
     pub forgotten: usize,
+    /// Passages that needed a new vector.
+    pub embedded: usize,
     /// Files that had not changed, and were not read.
     pub unchanged_files: usize,
     /// The files that were read, or in a dry run would be.
@@ -83,6 +85,7 @@ impl SyncReport {
         self.added += other.added;
         self.unchanged += other.unchanged;
         self.removed += other.removed;
+        self.embedded += other.embedded;
         self.forgotten += other.forgotten;
         self.unchanged_files += other.unchanged_files;
         self.read_files.extend(other.read_files);

@@ -284,6 +284,7 @@ impl<'a> Importer<'a> {
         }
         let committed = self.index.commit(std::mem::take(&mut self.batch))?;
         self.report.removed += committed.removed;
+        self.report.embedded += committed.embedded;
         for (outcome, (file, place)) in committed.outcomes.into_iter().zip(self.places.drain(..)) {
             match outcome {
                 Ok(Outcome::Added) => self.report.added += 1,

@@ -1,0 +1,176 @@
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, final
+
+_Path: TypeAlias = str | PathLike[str]
+_Time: TypeAlias = str | date
+_Json: TypeAlias = dict[str, Any]
+_Mode: TypeAlias = Literal["hybrid", "lexical", "semantic", "rrf"]
+
+VERSION: str
+
+class _Viewer(TypedDict, total=False):
+    scope: str | None
+    groups: Sequence[str] | None
+
+class _Request(_Viewer, total=False):
+    filter: Mapping[str, Any] | None
+    now: _Time | None
+    as_of: _Time | None
+    known_at: _Time | None
+    explain: bool
+    passages: int | None
+    expand: int | None
+    min_score: float | None
+    env: Mapping[str, Any] | None
+    show_blocked: bool
+    without: Sequence[Literal["names", "synonyms", "time", "characters", "bigrams", "words"]]
+
+@final
+class Hit:
+    """A document's best passage."""
+
+    id: str
+    score: float
+    title: str
+    text: str
+    metadata: _Json
+    passage: int
+    highlights: list[tuple[int, int]]
+    snippet: str
+    location: _Json
+    time: str | None
+    scope: str | None
+    sibling: str | None
+    key: str | None
+    kind: str | None
+    source: str | None
+    valid_from: str | None
+    valid_to: str | None
+    redirected_from: str | None
+    conflicts: list[_Json]
+    blocked_by: list[str]
+    explain: _Json | None
+    def to_dict(self) -> _Json: ...
+
+@final
+class SearchResponse:
+    hits: list[Hit]
+    blocked: list[Hit]
+    names: list[_Json]
+    time: list[_Json]
+    pending_vectors: int
+    explain: _Json | None
+    took_ms: float
+    def to_dict(self) -> _Json: ...
+
+@final
+class Index:
+    """An index in a folder. Threads may share it, and every call releases the GIL."""
+
+    def __new__(cls, path: _Path, model: _Path | None = None, *, create: bool = True, wait: bool = True) -> Index:
+        """Opens or creates. `model` is a hub id, a folder, a URL, "external" or "none".
+
+        With `wait=False`, writes return once their text is searchable, and `finish` fills in the vectors.
+        """
+
+    @property
+    def path(self) -> Path: ...
+    def add(self, documents: Iterable[Mapping[str, Any]], vectors: Collection[Iterable[float]] | None = None) -> _Json:
+        """Adds or replaces. If some are bad it keeps the rest, then raises a ValueError with a `report`."""
+
+    def search(
+        self,
+        query: str,
+        k: int | None = None,
+        mode: _Mode | None = None,
+        *,
+        vector: Iterable[float] | None = None,
+        **fields: Unpack[_Request],
+    ) -> SearchResponse: ...
+    def get(self, id: str, *, scope: str | None = None) -> _Json | None:
+        """A document as it was given, whatever its readers."""
+
+    def get_as(self, id: str, **viewer: Unpack[_Viewer]) -> _Json | None:
+        """A document, if that scope and those groups may see it."""
+
+    def delete(self, ids: str | Sequence[str], *, scope: str | None = None) -> int: ...
+    def sync(
+        self,
+        path: _Path,
+        *,
+        root: str | None = None,
+        convert: Sequence[str] = ...,
+        convert_timeout: int = 120,
+        dry_run: bool = False,
+        force: bool = False,
+        id_column: str | None = None,
+        text_columns: Sequence[str] = ...,
+        time_column: str | None = None,
+        metadata_columns: Sequence[str] = ...,
+        metadata_fields: Sequence[str] = ...,
+    ) -> _Json:
+        """Brings the index up to date with a file or folder. Bad files are listed under "failed"."""
+
+    def add_file(self, name: str, contents: bytes, *, root: str = "uploads") -> _Json: ...
+    def finish(self) -> None: ...
+    def compact(self) -> None: ...
+    def backup(self, folder: _Path) -> None: ...
+    def export(self) -> Iterator[_Json]: ...
+    def reindex(self, model: _Path | None = None, *, time_zone: str | None = None) -> None: ...
+    def stats(self) -> _Json: ...
+    def settings(self, **changes: Any) -> _Json:
+        """Changes `time_zone`, `weights`, `rules`, `source_priority` or `lifetime_days`, and returns them all."""
+
+    def synonyms(self, text: str | None = None, *, replace: bool = False) -> str:
+        """Adds Solr-format lines, and returns the index's own list."""
+
+    def words(self, text: str | None = None, *, replace: bool = False) -> str:
+        """Adds jieba-format lines, and returns the index's own list."""
+
+    def history(self, key: str, **viewer: Unpack[_Viewer]) -> list[_Json]: ...
+    def profile(self, scope: str, *, groups: Sequence[str] = ...) -> _Json: ...
+    def context(
+        self, query: str, budget: int = 2000, *, k: int = 10, mode: _Mode = "hybrid", **fields: Unpack[_Request]
+    ) -> _Json: ...
+    def forget(
+        self,
+        ids: Sequence[str] = ...,
+        *,
+        key: str | None = None,
+        filter: Mapping[str, Any] | None = None,
+        phrase: str | None = None,
+        whole_scope: bool = False,
+        scope: str | None = None,
+        dry_run: bool = False,
+        actor: str | None = None,
+    ) -> _Json: ...
+    def freeze(self, scope: str, frozen: bool = True) -> None: ...
+    def audit_log(self) -> list[_Json]: ...
+    def evaluate(
+        self,
+        path: _Path | None = None,
+        *,
+        ablate: bool = False,
+        noise: _Path | None = None,
+        personas: int = 40,
+        seed: int = 0,
+    ) -> _Json:
+        """As `laozhen eval`, filling this index from the set if it is empty. With no path, the synthetic life."""
+
+@final
+class Embedder:
+    def __new__(cls, model: _Path | None = None) -> Embedder: ...
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> list[list[float]]: ...
+    def save(self, folder: _Path) -> None: ...
+
+def find_times(text: str, *, now: _Time | None = None, time_zone: str = "Asia/Shanghai") -> list[_Json]:
+    """Each time expression's `text`, half-open `start` and `end`, and offsets."""
+
+def analyze(text: str) -> list[_Json]: ...
+def check(path: _Path) -> _Json:
+    """Verifies every file of an index. Its "problems" are empty if the index is whole."""
+
+def run_cli(arguments: Sequence[str]) -> int: ...

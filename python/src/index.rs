@@ -1,0 +1,258 @@
+//! `laozhen.Index`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use laozhen::eval::{self, Task};
+use laozhen::sync::{Converter, SyncOptions};
+use laozhen::{Document, Error, ForgetRequest, Index, Mode, Options, SearchRequest, Viewer, WordList};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+
+use crate::convert::{self, Signals, exception, from_keywords, plain, released, to_python};
+use crate::results::PyResponse;
+
+type Plain<'py> = PyResult<Bound<'py, PyAny>>;
+
+#[pyclass(frozen, name = "Index", module = "laozhen")]
+pub struct PyIndex(Index);
+
+#[pymethods]
+impl PyIndex {
+    #[new]
+    #[pyo3(signature = (path, model = None, *, create = true, wait = true))]
+    fn new(py: Python, path: PathBuf, model: Option<PathBuf>, create: bool, wait: bool) -> PyResult<Self> {
+        let model = model.map(|model| model.to_string_lossy().into_owned());
+        let options = Options { create, model, observer: Some(Arc::new(Signals)), no_wait: !wait };
+        released(py, || options.open(path)).map(Self)
+    }
+
+    #[getter]
+    fn path(&self) -> PathBuf {
+        self.0.path().to_owned()
+    }
+
+    #[pyo3(signature = (documents, vectors = None))]
+    fn add<'py>(
+        &self,
+        py: Python<'py>,
+        documents: &Bound<'py, PyAny>,
+        vectors: Option<&Bound<'py, PyAny>>,
+    ) -> Plain<'py> {
+        if documents.is_instance_of::<PyDict>() || documents.is_instance_of::<PyString>() {
+            return Err(PyTypeError::new_err("`documents` is a list of dicts"));
+        }
+        let mut parsed = Vec::new();
+        for document in documents.try_iter()? {
+            let fields = convert::value(&document?).map_err(|cause| Error::Invalid(cause.value(py).to_string()));
+            parsed.push(fields.and_then(|fields| Document::from_json(fields, &[])));
+            py.check_signals()?;
+        }
+        if let Some(vectors) = vectors {
+            if vectors.len()? != parsed.len() {
+                return Err(PyValueError::new_err(format!(
+                    "there are {} documents but {} vectors",
+                    parsed.len(),
+                    vectors.len()?
+                )));
+            }
+            for (document, vector) in parsed.iter_mut().zip(vectors.try_iter()?) {
+                let vector = convert::vector(&vector?)?;
+                document.iter_mut().zip([vector]).for_each(|(document, vector)| document.vector = Some(vector));
+            }
+        }
+        let report = released(py, || self.0.add_parsed(parsed))?;
+        let plain_report = to_python(py, &report)?;
+        let Err(error) = report.into_result() else { return Ok(plain_report) };
+        let raised = exception(py, error);
+        raised.value(py).setattr("report", plain_report)?;
+        Err(raised)
+    }
+
+    /// `k`, `mode` and `vector` skip JSON, since most searches give no more.
+    #[pyo3(signature = (query, k = None, mode = None, *, vector = None, **fields))]
+    fn search(
+        &self,
+        py: Python,
+        query: String,
+        k: Option<i64>,
+        mode: Option<&str>,
+        vector: Option<&Bound<PyAny>>,
+        fields: Option<&Bound<PyDict>>,
+    ) -> PyResult<PyResponse> {
+        let request = match fields {
+            Some(_) => from_keywords(py, Some(("query", query.into())), fields)?,
+            None => SearchRequest::new(query),
+        };
+        let mode = mode.map(|mode| {
+            serde_json::from_value::<Mode>(mode.into())
+                .map_err(|cause| exception(py, Error::Invalid(format!("`mode`: {cause}"))))
+        });
+        let request = SearchRequest {
+            k: k.map(|k| k.max(0) as usize),
+            mode: mode.transpose()?.unwrap_or_default(),
+            vector: vector.map(convert::vector).transpose()?,
+            ..request
+        };
+        released(py, || self.0.search(&request)).map(|response| PyResponse(Arc::new(response)))
+    }
+
+    #[pyo3(signature = (id, *, scope = None))]
+    fn get<'py>(&self, py: Python<'py>, id: &str, scope: Option<&str>) -> Plain<'py> {
+        plain(py, || self.0.get(id, scope))
+    }
+
+    #[pyo3(signature = (id, **viewer))]
+    fn get_as<'py>(&self, py: Python<'py>, id: &str, viewer: Option<&Bound<PyDict>>) -> Plain<'py> {
+        let viewer: Viewer = from_keywords(py, None, viewer)?;
+        plain(py, || self.0.get_as(id, &viewer))
+    }
+
+    #[pyo3(signature = (ids, *, scope = None))]
+    fn delete(&self, py: Python, ids: &Bound<PyAny>, scope: Option<&str>) -> PyResult<usize> {
+        let ids: Vec<String> = ids.extract().map(|id| vec![id]).or_else(|_: PyErr| ids.extract())?;
+        released(py, || self.0.delete(&ids, scope))
+    }
+
+    #[pyo3(signature = (path, *, root = None, convert = Vec::new(), convert_timeout = 120, dry_run = false, force = false, **columns))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
+    fn sync<'py>(
+        &self,
+        py: Python<'py>,
+        path: PathBuf,
+        root: Option<String>,
+        convert: Vec<String>,
+        convert_timeout: u64,
+        dry_run: bool,
+        force: bool,
+        columns: Option<&Bound<PyDict>>,
+    ) -> Plain<'py> {
+        let columns = from_keywords(py, None, columns)?;
+        let converter =
+            |text: &String| Ok(Converter { time_limit: Duration::from_secs(convert_timeout), ..text.parse()? });
+        plain(py, || {
+            let converters = convert.iter().map(converter).collect::<laozhen::Result<_>>()?;
+            self.0.sync(path, &SyncOptions { root, columns, converters, dry_run, force })
+        })
+    }
+
+    #[pyo3(signature = (name, contents, *, root = "uploads"))]
+    fn add_file<'py>(&self, py: Python<'py>, name: &str, contents: &[u8], root: &str) -> Plain<'py> {
+        plain(py, || self.0.add_file(root, name, contents))
+    }
+
+    fn finish(&self, py: Python) -> PyResult<()> {
+        released(py, || self.0.finish())
+    }
+
+    fn compact(&self, py: Python) -> PyResult<()> {
+        released(py, || self.0.compact())
+    }
+
+    fn backup(&self, py: Python, folder: PathBuf) -> PyResult<()> {
+        released(py, || self.0.backup(folder))
+    }
+
+    fn export(&self, py: Python) -> PyResult<Export> {
+        released(py, || self.0.export()).map(|documents| Export(Box::new(documents)))
+    }
+
+    #[pyo3(signature = (model = None, *, time_zone = None))]
+    fn reindex(&self, py: Python, model: Option<PathBuf>, time_zone: Option<&str>) -> PyResult<()> {
+        released(py, || self.0.reindex(model.as_deref().and_then(|model| model.to_str()), time_zone))
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> Plain<'py> {
+        plain(py, || self.0.stats())
+    }
+
+    #[pyo3(signature = (**changes))]
+    fn settings<'py>(&self, py: Python<'py>, changes: Option<&Bound<PyDict>>) -> Plain<'py> {
+        let changes = changes.map(|changes| convert::value(changes)).transpose()?;
+        plain(py, || changes.map_or_else(|| self.0.settings(), |changes| self.0.update_settings(changes)))
+    }
+
+    #[pyo3(signature = (text = None, *, replace = false))]
+    fn synonyms(&self, py: Python, text: Option<&str>, replace: bool) -> PyResult<String> {
+        self.word_list(py, WordList::Synonyms, text, replace)
+    }
+
+    #[pyo3(signature = (text = None, *, replace = false))]
+    fn words(&self, py: Python, text: Option<&str>, replace: bool) -> PyResult<String> {
+        self.word_list(py, WordList::Words, text, replace)
+    }
+
+    #[pyo3(signature = (key, **viewer))]
+    fn history<'py>(&self, py: Python<'py>, key: &str, viewer: Option<&Bound<PyDict>>) -> Plain<'py> {
+        let viewer: Viewer = from_keywords(py, None, viewer)?;
+        plain(py, || self.0.history(key, &viewer))
+    }
+
+    #[pyo3(signature = (scope, **viewer))]
+    fn profile<'py>(&self, py: Python<'py>, scope: &str, viewer: Option<&Bound<PyDict>>) -> Plain<'py> {
+        let viewer: Viewer = from_keywords(py, Some(("scope", scope.into())), viewer)?;
+        plain(py, || self.0.profile(&viewer))
+    }
+
+    #[pyo3(signature = (query, budget = 2000, **fields))]
+    fn context<'py>(&self, py: Python<'py>, query: &str, budget: usize, fields: Option<&Bound<PyDict>>) -> Plain<'py> {
+        let request: SearchRequest = from_keywords(py, Some(("query", query.into())), fields)?;
+        plain(py, || self.0.context(&request, budget))
+    }
+
+    #[pyo3(signature = (ids = Vec::new(), **fields))]
+    fn forget<'py>(&self, py: Python<'py>, ids: Vec<String>, fields: Option<&Bound<PyDict>>) -> Plain<'py> {
+        let request: ForgetRequest = from_keywords(py, Some(("ids", ids.into())), fields)?;
+        plain(py, || self.0.forget(&request))
+    }
+
+    #[pyo3(signature = (scope, frozen = true))]
+    fn freeze(&self, py: Python, scope: &str, frozen: bool) -> PyResult<()> {
+        released(py, || self.0.set_frozen(scope, frozen))
+    }
+
+    fn audit_log<'py>(&self, py: Python<'py>) -> Plain<'py> {
+        plain(py, || self.0.audit_log())
+    }
+
+    #[pyo3(signature = (path = None, *, ablate = false, noise = None, personas = 40, seed = 0))]
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        path: Option<PathBuf>,
+        ablate: bool,
+        noise: Option<PathBuf>,
+        personas: usize,
+        seed: u64,
+    ) -> Plain<'py> {
+        let task = || path.map_or(Ok(Task::Life { personas, seed }), |path| Task::read(&path, noise.as_deref()));
+        plain(py, || eval::run(task()?, || Ok(&self.0), ablate))
+    }
+
+    fn __repr__(&self) -> String {
+        format!("laozhen.Index({:?})", self.0.path())
+    }
+}
+
+impl PyIndex {
+    fn word_list(&self, py: Python, list: WordList, text: Option<&str>, replace: bool) -> PyResult<String> {
+        let edit = if replace { Index::set_word_list } else { Index::extend_word_list };
+        released(py, || text.map_or(Ok(()), |text| edit(&self.0, list, text)).and_then(|()| self.0.word_list(list)))
+    }
+}
+
+#[pyclass(module = "laozhen")]
+struct Export(Box<dyn Iterator<Item = laozhen::Result<Document>> + Send + Sync>);
+
+#[pymethods]
+impl Export {
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.0.next().map(|document| plain(py, || document)).transpose()
+    }
+}

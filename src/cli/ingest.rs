@@ -1,0 +1,186 @@
+//! `laozhen index`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+
+use super::output::{self, complain, safe, say, tell};
+use super::{Done, Folder, progress};
+use crate::error::{AtPath, require};
+use crate::sync::{Columns, Converter, SyncOptions, SyncReport, Watcher};
+use crate::{Error, Index, Options, Result};
+
+const WATCH_PAUSE: Duration = Duration::from_secs(1);
+/// The most problems of each kind that are listed as text. `--json` has them all.
+const LISTED: usize = 200;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  laozhen index ./共享盘 --watch
+  laozhen index 客户.xlsx --id-column 编号 --metadata-column 地区,行业
+  laozhen index ./扫描件 --convert 'pdf=my-ocr {}'
+  cat documents.jsonl | laozhen index - --model none")]
+pub(super) struct Ingest {
+    /// Files and folders, or - for JSON Lines on standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    folder: Folder,
+    /// For a new index: a hub id, a folder, an OpenAI-compatible URL, `external` or `none`
+    #[arg(long)]
+    model: Option<String>,
+    /// The first part of the files' ids (default: the folder's name)
+    #[arg(long, value_name = "NAME")]
+    root: Option<String>,
+    #[command(flatten)]
+    columns: Columns,
+    /// A command that prints a file's text; {} is the file. It runs without a shell
+    #[arg(long, value_name = "EXTENSION=COMMAND")]
+    convert: Vec<Converter>,
+    /// A converter's time limit
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    convert_timeout: u64,
+    /// Keep the index current until Ctrl-C
+    #[arg(long, conflicts_with = "dry_run")]
+    watch: bool,
+    /// Show the plan and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Go on although a folder is empty, has lost most of its files, or has moved
+    #[arg(long)]
+    force: bool,
+    /// Return once the text is searchable; the next run fills in the vectors
+    #[arg(long)]
+    no_wait: bool,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Ingest {
+    pub fn run(self) -> Result<Done> {
+        let (paths, stdin): (Vec<_>, Vec<_>) = self.paths.iter().partition(|&path| path != "-");
+        require!(
+            stdin.is_empty() || !(self.dry_run || self.watch),
+            "standard input can be neither watched nor previewed"
+        );
+        // A mistyped path should not cost a model's download, or leave an empty index behind.
+        if let [only] = &paths[..] {
+            only.metadata().at(only)?;
+        }
+        progress::catch_interrupt();
+        let scratch;
+        let index = match self.folder.open_with(Options {
+            create: !self.dry_run,
+            model: self.model.clone(),
+            no_wait: true,
+            observer: None,
+        }) {
+            Err(Error::NoIndex(_)) => {
+                scratch = tempfile::tempdir().at("a temporary folder")?;
+                Index::create(scratch.path(), Some("none"))?
+            }
+            opened => opened?,
+        };
+        let time_limit = Duration::from_secs(self.convert_timeout);
+        let converters = self.convert.iter().map(|converter| Converter { time_limit, ..converter.clone() }).collect();
+        let options = SyncOptions {
+            root: self.root.clone(),
+            columns: self.columns.clone(),
+            converters,
+            dry_run: self.dry_run,
+            force: self.force,
+        };
+        let mut watchers: Vec<Watcher> = paths.iter().map(|path| Watcher::new(path, options.clone())).collect();
+
+        let started = Instant::now();
+        let (mut report, mut errors) = round(&index, &mut watchers)?;
+        if !stdin.is_empty() {
+            report.merge(index.add_json_lines(std::io::stdin(), "standard input", &self.columns.metadata_fields)?);
+        }
+        let finish = || if self.no_wait || self.dry_run { Ok(()) } else { index.finish() };
+        let finished = finish();
+        errors.iter().for_each(|error| complain("error", error));
+        if errors.len() < self.paths.len() {
+            self.print(&report, started)?;
+        }
+        finished?;
+        while self.watch && !progress::is_interrupted() {
+            std::thread::sleep(WATCH_PAUSE);
+            let started = Instant::now();
+            let (next, next_errors) = match round(&index, &mut watchers).and_then(|outcome| finish().map(|()| outcome))
+            {
+                Err(Error::Interrupted) => break,
+                outcome => outcome.unwrap_or_else(|error| (SyncReport::default(), vec![error.to_string()])),
+            };
+            next_errors.iter().filter(|error| !errors.contains(error)).for_each(|error| complain("error", error));
+            if next.added + next.removed > 0 || next.failed != report.failed {
+                self.print(&next, started)?;
+            }
+            (report, errors) = (next, next_errors);
+        }
+        Ok(Done::unless(!self.watch && report.failed.len() + errors.len() > 0))
+    }
+
+    fn print(&self, report: &SyncReport, started: Instant) -> Result<()> {
+        if self.json {
+            list_problems(report);
+            return output::json(report);
+        }
+        if self.dry_run {
+            report.read_files.iter().try_for_each(|file| say!("read    {}", safe(file)))?;
+            report.removed_files.iter().try_for_each(|file| say!("remove  {}", safe(file)))?;
+            list_problems(report);
+            return say!(
+                "{} to read, {} to remove, {} unchanged",
+                report.read_files.len(),
+                report.removed_files.len(),
+                report.unchanged_files
+            );
+        }
+        list_problems(report);
+        say!("{} in {:.1} s", summary(report), started.elapsed().as_secs_f32())
+    }
+}
+
+/// One path's trouble, such as a dropped mount, does not hold up the others.
+fn round(index: &Index, watchers: &mut [Watcher]) -> Result<(SyncReport, Vec<String>)> {
+    let (mut report, mut errors) = (SyncReport::default(), Vec::new());
+    for watcher in watchers {
+        match watcher.sync(index) {
+            Ok(part) => report.merge(part),
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => errors.push(error.to_string()),
+        }
+    }
+    Ok((report, errors))
+}
+
+pub(super) fn list_problems(report: &SyncReport) {
+    for (label, problems) in [("skipped", &report.skipped), ("failed", &report.failed)] {
+        problems
+            .iter()
+            .take(LISTED)
+            .for_each(|problem| complain(label, &format!("{}: {}", problem.file, problem.cause)));
+        if problems.len() > LISTED {
+            tell(&format!("and {} more; --json lists them all", problems.len() - LISTED));
+        }
+    }
+}
+
+pub(super) fn summary(report: &SyncReport) -> String {
+    let counts = [
+        (report.embedded, "new passages for the model"),
+        (report.unchanged, "documents unchanged"),
+        (report.unchanged_files, "files unchanged"),
+        (report.removed, "removed"),
+        (report.forgotten, "forgotten earlier"),
+        (report.skipped.len(), "skipped"),
+        (report.failed.len(), "failed"),
+    ];
+    counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .fold(format!("{} documents indexed", report.added), |line, (count, what)| format!("{line}, {count} {what}"))
+}

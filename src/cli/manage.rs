@@ -1,0 +1,266 @@
+//! The commands that look after an index.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::{Map, Value, json};
+
+use super::output::{self, complain, safe, say};
+use super::{Done, Folder, input, object, progress};
+use crate::error::{AtPath, require};
+use crate::{Error, Index, Options, PathRule, Result, WordList, decode, limits};
+
+#[derive(Args)]
+pub(super) struct Get {
+    id: String,
+    /// The document's scope
+    #[arg(long)]
+    scope: Option<String>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Get {
+    pub fn run(self) -> Result<()> {
+        let document = self.folder.open()?.get(&self.id, self.scope.as_deref())?;
+        output::json(
+            &document.ok_or_else(|| Error::Invalid(format!("there is no document {:?} in that scope", self.id)))?,
+        )
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Delete {
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+    /// The documents' scope
+    #[arg(long)]
+    scope: Option<String>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Delete {
+    pub fn run(self) -> Result<()> {
+        say!(
+            "{} of {} documents deleted",
+            self.folder.open()?.delete(&self.ids, self.scope.as_deref())?,
+            self.ids.len()
+        )
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  echo '质保, 保修, 三包' | laozhen synonyms add -
+  laozhen words set 产品名.txt")]
+pub(super) struct List {
+    #[command(subcommand)]
+    change: Option<ListChange>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+#[derive(Subcommand)]
+enum ListChange {
+    /// Add the lines of a file; - is standard input
+    Add { file: PathBuf },
+    /// Replace the list with a file
+    Set { file: PathBuf },
+    /// Print the list (the default)
+    Show,
+}
+
+impl List {
+    pub fn run(self, list: WordList) -> Result<()> {
+        let index = self.folder.open()?;
+        let (Some(ListChange::Add { file }) | Some(ListChange::Set { file })) = &self.change else {
+            return index.word_list(list)?.lines().try_for_each(|line| say!("{}", safe(line)));
+        };
+        let mut bytes = Vec::new();
+        input(file)?.take(limits::LEXICON_BYTES as u64 + 1).read_to_end(&mut bytes).at(file)?;
+        let edit = if matches!(self.change, Some(ListChange::Add { .. })) {
+            Index::extend_word_list
+        } else {
+            Index::set_word_list
+        };
+        decode(&bytes).and_then(|text| edit(&index, list, &text)).map_err(|error| error.within(file.display()))
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  laozhen rules add '**' --public
+  laozhen rules add '人事/**' --readers hr
+  laozhen rules add '差旅制度*.docx' --key 差旅制度
+
+The last matching rule wins. Changes apply at the next `laozhen index`.")]
+pub(super) struct Rules {
+    #[command(subcommand)]
+    change: Option<RuleChange>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+#[derive(Subcommand)]
+enum RuleChange {
+    /// Add a rule, or replace the one for the same pattern. Makes the index if there is none
+    Add {
+        /// A glob over the path below the indexed folder
+        pattern: String,
+        /// The groups that may see the files, separated by commas
+        #[arg(long, value_delimiter = ',')]
+        readers: Option<Vec<String>>,
+        /// Let everyone see them
+        #[arg(long, conflicts_with = "readers")]
+        public: bool,
+        /// Their scope
+        #[arg(long)]
+        scope: Option<String>,
+        /// Fields for their metadata
+        #[arg(long, value_name = "JSON", value_parser = object)]
+        metadata: Option<Map<String, Value>>,
+        /// Make them versions of one fact
+        #[arg(long)]
+        key: Option<String>,
+        /// When they start to hold (default: each file's own time)
+        #[arg(long, value_name = "TIME")]
+        valid_from: Option<String>,
+        /// For a new index, as for `index`
+        #[arg(long)]
+        model: Option<String>,
+    },
+    /// Remove the rule for a pattern
+    Remove { pattern: String },
+    /// Print the rules (the default)
+    List,
+}
+
+impl Rules {
+    pub fn run(self) -> Result<()> {
+        let edited = match self.change {
+            Some(RuleChange::Add { pattern, readers, public, scope, metadata, key, valid_from, model }) => {
+                let rule = PathRule {
+                    path: pattern,
+                    readers,
+                    public,
+                    scope,
+                    metadata: metadata.unwrap_or_default(),
+                    key,
+                    valid_from,
+                };
+                self.folder.create(model)?.edit_settings(|mut settings| {
+                    match settings.rules.iter_mut().find(|known| known.path == rule.path) {
+                        Some(known) => *known = rule,
+                        None => settings.rules.push(rule),
+                    }
+                    Ok(settings)
+                })
+            }
+            Some(RuleChange::Remove { pattern }) => self.folder.open()?.edit_settings(|mut settings| {
+                require!(settings.rules.iter().any(|rule| rule.path == pattern), "there is no rule for {pattern:?}");
+                settings.rules.retain(|rule| rule.path != pattern);
+                Ok(settings)
+            }),
+            Some(RuleChange::List) | None => self.folder.open()?.settings(),
+        };
+        edited?.rules.iter().try_for_each(output::json)
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = r#"Examples:
+  laozhen settings '{"weights": {"semantic": 1.0}}'
+  laozhen settings '{"source_priority": ["订单库", "通话记录"], "lifetime_days": {"situation": 90}}'
+  laozhen settings '{"time_zone": "Europe/Berlin"}' --model none"#)]
+pub(super) struct Configure {
+    /// The settings to change. Makes the index if there is none
+    #[arg(value_name = "JSON", value_parser = object)]
+    changes: Option<Map<String, Value>>,
+    /// For a new index, as for `index`
+    #[arg(long)]
+    model: Option<String>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Configure {
+    pub fn run(self) -> Result<()> {
+        output::json(&match self.changes {
+            Some(changes) => self.folder.create(self.model)?.update_settings(changes.into())?,
+            None => self.folder.open()?.settings()?,
+        })
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Inspect {
+    #[command(flatten)]
+    folder: Folder,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Inspect {
+    pub fn stats(self) -> Result<()> {
+        let stats = self.folder.open()?.stats()?;
+        if self.json {
+            return output::json(&stats);
+        }
+        let line = |(name, value): (&String, &Value)| {
+            say!(
+                "{:16} {}",
+                name.replace('_', " "),
+                safe(&value.as_str().map_or_else(|| value.to_string(), Into::into))
+            )
+        };
+        json!(stats).as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()).try_for_each(line)
+    }
+
+    pub fn check(self) -> Result<Done> {
+        let report = Index::check(&self.folder.index)?;
+        report.problems.iter().for_each(|problem| complain("error", problem));
+        if self.json {
+            output::json(&report)?;
+        } else if report.problems.is_empty() {
+            say!("every file is whole, and so is the chain of {} audit entries", report.audit_entries)?;
+        }
+        Ok(Done::unless(!report.problems.is_empty()))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Backup {
+    /// A new or empty folder. The copy is an index like any other
+    #[arg(value_name = "TARGET")]
+    target: PathBuf,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Backup {
+    pub fn run(self) -> Result<()> {
+        self.folder.open()?.backup(self.target)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Reindex {
+    /// The new model, as for `index`
+    #[arg(long)]
+    model: Option<String>,
+    /// The new IANA time zone
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Reindex {
+    pub fn run(self) -> Result<()> {
+        progress::catch_interrupt();
+        self.folder.open_with(Options::default())?.reindex(self.model.as_deref(), self.time_zone.as_deref())
+    }
+}

@@ -1,0 +1,34 @@
+//! What needs no key: the console's files, the health check and the API's description.
+
+use std::sync::Arc;
+
+use axum::http::header;
+use axum::routing::get;
+use axum::{Json, Router};
+
+use super::App;
+
+const FILES: [(&str, &str, &str); 5] = [
+    ("/", "text/html; charset=utf-8", include_str!("console/index.html")),
+    ("/console.css", "text/css; charset=utf-8", include_str!("console/console.css")),
+    ("/console.js", "text/javascript; charset=utf-8", include_str!("console/console.js")),
+    ("/strings.js", "text/javascript; charset=utf-8", include_str!("console/strings.js")),
+    ("/icon.svg", "image/svg+xml", include_str!("console/icon.svg")),
+];
+const POLICY: &str = "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'";
+
+pub(super) fn is_public(route: &str) -> bool {
+    ["/health", "/openapi.json"].contains(&route) || FILES.iter().any(|&(path, ..)| path == route)
+}
+
+pub(super) fn router() -> Router<Arc<App>> {
+    let fixed = Router::new()
+        .route("/health", get(async || Json(serde_json::json!({"status": "ok"}))))
+        .route("/openapi.json", get(async || Json(super::routes::description())));
+    FILES.into_iter().fold(fixed, |router, (path, kind, contents)| {
+        router.route(
+            path,
+            get(async move || ([(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)], contents)),
+        )
+    })
+}

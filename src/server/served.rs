@@ -1,0 +1,169 @@
+//! A served index: its background work, and writes that share a commit.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::failure::Failure;
+use super::{Log, Shutdown};
+use crate::engine::{Batch, Entry};
+use crate::error::AtPath;
+use crate::{AddReport, Document, Error, Index, Observer, Options, Viewer};
+
+/// How long a write that left vectors pending waits for them before it answers.
+const VECTOR_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Bounds how many requests run at once, and how many may wait before the rest are turned away.
+pub(super) struct Lane {
+    running: Arc<Semaphore>,
+    admitted: Arc<Semaphore>,
+}
+
+/// A request's place in a [`Lane`].
+pub(super) struct Turn {
+    _permits: [OwnedSemaphorePermit; 2],
+}
+
+impl Lane {
+    pub fn new(running: usize, admitted: usize) -> Self {
+        Self { running: Arc::new(Semaphore::new(running)), admitted: Arc::new(Semaphore::new(admitted.max(running))) }
+    }
+
+    /// A request of `weight` takes that many of the running places.
+    pub async fn enter(&self, weight: u32) -> Result<Turn, Failure> {
+        let admitted = self.admitted.clone().try_acquire_owned().map_err(|_| Failure::overloaded())?;
+        Ok(Turn {
+            _permits: [
+                admitted,
+                self.running.clone().acquire_many_owned(weight).await.map_err(|_| Failure::overloaded())?,
+            ],
+        })
+    }
+}
+
+impl Turn {
+    /// Runs blocking work off the network threads. It keeps its place even if the client hangs up.
+    pub async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let holding = move || {
+            let _turn = self;
+            work()
+        };
+        tokio::task::spawn_blocking(holding).await.map_err(Error::internal)?
+    }
+}
+
+struct Waiting {
+    documents: Vec<crate::Result<Document>>,
+    writer: Option<Viewer>,
+    reply: SyncSender<Result<(AddReport, bool), Failure>>,
+}
+
+pub(super) struct Served {
+    pub name: String,
+    pub index: Arc<Index>,
+    waiting: Mutex<Vec<Waiting>>,
+    /// Whoever holds this commits everything that is waiting.
+    committer: Mutex<()>,
+    wake: SyncSender<()>,
+    upkeep: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Served {
+    pub fn open(folder: &Path, shutdown: Arc<Shutdown>, log: Log) -> crate::Result<Arc<Self>> {
+        let index =
+            Arc::new(Options { observer: Some(shutdown.clone()), no_wait: true, ..Options::default() }.open(folder)?);
+        let name = index.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        index.warm_up()?;
+        let (wake, woken) = sync_channel(1);
+        let (kept, logged_name) = (index.clone(), name.clone());
+        let keep_up = move || {
+            let mut last_error = None;
+            while !shutdown.should_stop() {
+                let error = kept
+                    .finish()
+                    .err()
+                    .filter(|error| !matches!(error, Error::Interrupted))
+                    .map(|error| error.to_string());
+                if error.is_some() && error != last_error {
+                    log(json!({"event": "upkeep_failed", "index": logged_name, "error": error}));
+                }
+                last_error = error;
+                // The time-out picks up what another process has left undone.
+                let _ = woken.recv_timeout(Duration::from_secs(10));
+            }
+        };
+        let upkeep = Mutex::new(Some(std::thread::Builder::new().name("upkeep".into()).spawn(keep_up).at(folder)?));
+        Ok(Arc::new(Self { name, index, waiting: Mutex::default(), committer: Mutex::default(), wake, upkeep }))
+    }
+
+    /// Writes documents in one commit with whatever else is waiting.
+    pub fn add(
+        &self,
+        mut documents: Vec<crate::Result<Document>>,
+        writer: Option<Viewer>,
+    ) -> Result<AddReport, Failure> {
+        for document in &mut documents {
+            if let (Ok(inner), Some(writer)) = (&mut *document, &writer)
+                && let Err(refusal) = writer.confine(inner)
+            {
+                *document = Err(refusal);
+            }
+        }
+        let (reply, replied) = sync_channel(1);
+        self.waiting.lock().push(Waiting { documents, writer, reply });
+        let turn = self.committer.lock();
+        let answer = replied.try_recv().or_else(|_| {
+            self.commit(std::mem::take(&mut *self.waiting.lock()));
+            replied.try_recv()
+        });
+        drop(turn);
+        let (report, left_pending) = answer.map_err(Error::internal)??;
+        self.after_write(left_pending).map(|()| report)
+    }
+
+    fn commit(&self, requests: Vec<Waiting>) {
+        let (mut batch, mut replies) = (Batch::default(), Vec::new());
+        for Waiting { documents, writer, reply } in requests {
+            replies.push((documents.len(), reply));
+            documents.into_iter().for_each(|document| batch.push(document.map(Entry::from), writer.clone()));
+        }
+        let mut committed = self
+            .index
+            .commit(batch)
+            .map(|committed| (committed.left_pending(), committed.outcomes.into_iter()))
+            .map_err(Failure::from);
+        for (count, reply) in replies {
+            let answer = committed.as_mut().map_err(|failure| failure.clone()).map(|(left_pending, outcomes)| {
+                let mut report = AddReport::default();
+                outcomes.take(count).enumerate().for_each(|(position, outcome)| report.count(position, outcome));
+                (report, *left_pending)
+            });
+            // Its caller cannot have left: it is waiting for the lock that we hold.
+            let _ = reply.send(answer);
+        }
+    }
+
+    /// Starts the background work, and if asked waits a while for its vectors.
+    pub fn after_write(&self, waits_for_vectors: bool) -> Result<(), Failure> {
+        let _ = self.wake.try_send(());
+        let deadline = Instant::now() + VECTOR_PATIENCE;
+        while waits_for_vectors && Instant::now() < deadline && self.index.has_pending_vectors()? {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
+    }
+
+    pub fn close(&self) {
+        let _ = self.wake.try_send(());
+        self.upkeep.lock().take().map(JoinHandle::join);
+    }
+}

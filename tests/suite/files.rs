@@ -1,0 +1,203 @@
+//! Each format, as people save it.
+
+use laozhen::sync::{Columns, SyncOptions};
+use laozhen::{Document, Hit};
+use serde_json::json;
+
+use crate::support::{Scratch, repo};
+
+fn read(name: &str, contents: impl AsRef<[u8]>) -> Scratch {
+    let index = Scratch::with_model("none");
+    assert_eq!(index.add_file("r", name, contents.as_ref()).unwrap().failed, []);
+    index
+}
+
+fn office(name: &str) -> Scratch {
+    read(name, std::fs::read(repo("tests/fixtures/office").join(name)).unwrap())
+}
+
+fn first(index: &Scratch, query: &str) -> Hit {
+    index.ask(query).hits.remove(0)
+}
+
+fn refusal(name: &str, contents: impl AsRef<[u8]>) -> String {
+    Scratch::with_model("none").add_file("r", name, contents.as_ref()).unwrap_err().to_string()
+}
+
+#[test]
+fn word_and_pdf_keep_headings_tables_and_pages() {
+    for name in ["handbook.docx", "handbook.pdf"] {
+        let index = office(name);
+        let deep = first(&index, "每月可以补卡几次");
+        assert_eq!(deep.title, "青禾澜科技员工手册", "{name}");
+        assert_eq!(deep.location.headings, ["考勤与休假", "工作时间", "忘记打卡"], "{name}");
+        assert!(deep.time.unwrap().starts_with("2025-03-18"), "{name}");
+        assert!(first(&index, "总监住宿上限").text.replace(' ', "").contains("职级：总监；每晚上限：760元"), "{name}");
+        let last = first(&index, "门禁卡交还到哪里");
+        assert!(last.text.contains("梧桐楼") && last.location.page == name.ends_with("pdf").then_some(3), "{name}");
+        assert!(first(&index, "境外票据汇率").text.contains("中间价"), "{name}");
+        assert!(index.ids("zebrafinch").is_empty(), "{name}");
+    }
+    assert!(first(&office("handbook.docx"), "总监").text.contains("城市类别：一线城市；职级：总监"));
+}
+
+#[test]
+fn slides_keep_their_number_title_tables_and_notes() {
+    let index = office("slides.pptx");
+    let cell = first(&index, "搬运机器人预算");
+    assert!(cell.text.contains("设备：搬运机器人；数量：16台；预算：208万元"));
+    assert_eq!(
+        (&*cell.title, cell.location.page, cell.location.headings),
+        ("云雀仓储项目汇报", Some(3), vec!["设备预算".into()])
+    );
+    assert_eq!(first(&index, "备用场地").location.page, Some(4));
+    assert!(index.ids("number").is_empty());
+}
+
+#[test]
+fn spreadsheet_rows_are_documents_with_cells_as_typed() {
+    for name in ["assets.xlsx", "assets.xls"] {
+        let index = office(name);
+        let row = first(&index, "碎纸机");
+        assert_eq!(row.id, format!("r/{name}#固定资产:7"));
+        assert_eq!((row.location.sheet.as_deref(), row.location.row), (Some("固定资产"), Some(7)));
+        for cell in [
+            "部门：行政部",
+            "资产编号：001377",
+            "库位码：02316",
+            "购入日期：2022-08-15",
+            "880214202208150771",
+            "6901234513777",
+            "残值率：12.5%",
+        ] {
+            assert!(row.text.contains(cell), "{name}: {cell} in {}", row.text);
+        }
+        assert!(row.title.contains("固定资产台账"));
+        assert_eq!(first(&index, "波形漂移").id, format!("r/{name}#维修记录:3"));
+    }
+}
+
+#[test]
+fn a_csv_reads_alike_however_it_is_saved() {
+    let clean = "編號,名稱,備註\n007,會議室投影機,\"燈泡已經更換, 下個月再檢查\"\n008,前臺印表機,碳粉快要用完了\n";
+    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{FEFF}{clean}").encode_utf16().flat_map(to_bytes).collect::<Vec<u8>>()
+    };
+    let texts = |index: Scratch| index.export().unwrap().map(|document| document.unwrap().text).collect::<Vec<_>>();
+    let expected = [
+        "編號：007；名稱：會議室投影機；備註：燈泡已經更換, 下個月再檢查",
+        "編號：008；名稱：前臺印表機；備註：碳粉快要用完了",
+    ];
+    let separated =
+        |separator: &str| clean.replace(',', separator).replace(&format!("{separator} "), ", ").into_bytes();
+    for (variant, saved) in [
+        clean.into(),
+        format!("\u{FEFF}{}", clean.replace('\n', "\r\n")).into(),
+        clean.replace('\n', "\r").into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        encoding_rs::GB18030.encode(clean).0.into_owned(),
+        encoding_rs::BIG5.encode(clean).0.into_owned(),
+        separated(";"),
+        separated("\t"),
+        format!("設備清單,,\n\n{}", clean.replace("\n008", "\n,,\n008")).into(),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert_eq!(texts(read("清單.CSV", saved)), expected, "variant {variant}");
+    }
+    assert_eq!(first(&read("a.csv", "名称,备注\n\n甲,\"两\n行\"\n\n乙,目标"), "目标").location.row, Some(5));
+}
+
+#[test]
+fn flags_choose_the_columns() {
+    let index = Scratch::with_model("none");
+    let path = index.write(
+        "d/客户.csv",
+        "编号,记录,日期,地区,金额\nK1,投诉噪音,2025/3/8,华东,120\nK2,咨询发票,上个月,华南,80\nK1,重复,2025/3/9,华北,5",
+    );
+    let columns = Columns {
+        id_column: Some("编号".into()),
+        text_columns: vec!["记录".into()],
+        time_column: Some("日期".into()),
+        metadata_columns: vec!["地区".into(), "金额".into()],
+        ..Columns::default()
+    };
+    let report = index.sync(&path, &SyncOptions { columns, ..SyncOptions::default() }).unwrap();
+    assert!(
+        report.failed[0].cause.starts_with("row 3: `time`")
+            && report.failed[1].cause.starts_with("row 4: an earlier row")
+    );
+    let expected =
+        json!({"id": "K1", "text": "记录：投诉噪音", "time": "2025/3/8", "metadata": {"地区": "华东", "金额": 120}});
+    assert_eq!(index.get("K1", None).unwrap(), Some(Document::from_json(expected, &[]).unwrap()));
+}
+
+#[test]
+fn markdown_and_html_become_the_same_passages() {
+    let items: String = (0..90).map(|number| format!("材料{number}的复印件一份")).collect::<Vec<_>>().join("|");
+    let markdown = format!(
+        "---\ntitle: 手册\ndate: 2025-03-08\n---\n## 请假\n- 病假\n  - {}\n## 标准\n见[附件](http://x/zebra)。\n\n|职级|上限|\n|-|-|\n|总监|760|",
+        items.replace('|', "\n  - ")
+    );
+    let html = format!(
+        "<title>手册</title><meta name=date content=2025-03-08><script>zebra</script><h2>请假</h2><ul><li>病假<ul><li>{}</ul></ul>\
+         <h2>标准</h2><p>见<a href=zebra>附件</a>。<table><tr><td>职级<td>上限<tr><td>总监<td>760</table>",
+        items.replace('|', "<li>")
+    );
+    for index in [read("a.md", markdown), read("a.html", html)] {
+        assert!(first(&index, "材料89").text.starts_with("病假\n"), "a nested item keeps its parent");
+        let row = first(&index, "总监");
+        assert_eq!(
+            (&*row.title, &*row.text, row.time.as_deref()),
+            ("手册", "见附件。\n职级：总监；上限：760", Some("2025-03-08T00:00:00+08:00"))
+        );
+        assert!(index.ids("zebra").is_empty());
+    }
+}
+
+#[test]
+fn a_files_time_comes_from_a_label_or_its_name() {
+    for (name, text, expected) in [
+        ("a.txt", "通知\n截止日期：2025年4月1日\n发布日期：二〇二五年三月八日", Some("2025-03-08")),
+        ("minutes_20250308-v2.txt", "通知", Some("2025-03-08")),
+        ("2024-01-02 通知.txt", "日 期：2025/3/8 通知", Some("2025-03-08")),
+        ("RTX2080.txt", "通知：2025年3月8日停电", None),
+    ] {
+        assert_eq!(first(&read(name, text), "通知").time.as_deref().map(|time| &time[..10]), expected, "{name}");
+    }
+}
+
+#[test]
+fn json_is_documents_records_or_data() {
+    assert_eq!(read("a.json", r#"[{"id": "x", "text": "甲"}]"#).ids("甲"), ["x"]);
+    assert_eq!(
+        first(&read("a.json", r#"[{"问": "怎么退货", "答": {"期限": 7}}]"#), "退货").text,
+        "问：怎么退货；答.期限：7"
+    );
+    assert_eq!(first(&read("a.json", r#"{"服务": {"端口": 8080}}"#), "端口").text, "服务.端口：8080");
+    let lines = encoding_rs::GB18030.encode("{\"id\": 1, \"text\": \"会议室的投影仪已经修好\"}\r\n").0;
+    assert_eq!(read("a.jsonl", lines).ids("投影仪"), ["1"]);
+}
+
+#[test]
+fn a_bad_file_names_its_cause() {
+    let fixture = |name: &str| std::fs::read(repo("tests/fixtures/office").join(name)).unwrap();
+    let damaged_utf8 = ["第一行没有问题\n第二行".as_bytes(), &[0xFF], "坏了一个字节".as_bytes()].concat();
+    for (name, contents, cause) in [
+        ("a.docx", fixture("encrypted.docx"), "encrypted"),
+        ("a.pdf", fixture("encrypted.pdf"), "encrypted"),
+        ("a.pdf", fixture("scanned.pdf"), "scanned"),
+        ("a.docx", fixture("handbook.docx")[..2000].into(), "damaged"),
+        ("a.xls", b"not a workbook".into(), "damaged"),
+        ("a.wps", vec![1], "unsupported"),
+        ("a.html", "<div>".repeat(200_000).into(), "nested"),
+        ("a.txt", damaged_utf8, "line 2"),
+        ("a.csv", "a,b\n1,\"open\n2,3\n".into(), "line 2: a quote"),
+        ("a.md", "---\nreaders: [hr\n---\n工资".into(), "readers"),
+    ] {
+        let message = refusal(name, contents);
+        assert!(message.starts_with(name) && message.contains(cause), "{message}");
+    }
+}
