@@ -9,7 +9,7 @@ DOCUMENTS = [
     {"id": "mate60", "title": "Mate60 保修政策", "text": "𠮷野门店😀：Mate60 主机保修 18 个月。"},
     {"id": "mate50", "title": "Mate50 保修政策", "text": "Mate50 主机保修 12 个月。"},
     {"id": "meeting", "title": "售后例会", "text": "例会决定增设备用机。", "time": "2025-03-12T10:00:00+08:00"},
-    {"id": "room", "title": "会议室", "text": "三号会议室可以坐十二人。"},
+    {"id": "room", "title": "会议室", "text": "顶楼会议室可以坐十二人。"},
 ]
 MARKUP = '<img src="/missing" onerror="window.ran = true"><script>window.ran = true</script><b>粗体</b>'
 
@@ -63,7 +63,6 @@ def test_highlights_count_code_points(serve, visit):
     expect(best.locator("mark")).to_have_text(["Mate60", "保修"])
     best.locator("summary").press("Enter")
     expect(best.get_by_text("名称一致")).to_be_visible()
-    expect(page.locator(".hit", has_text="12 个月").locator(".flag")).to_contain_text("Mate50")
 
 
 def test_chips_show_names_and_times(serve, visit):
@@ -72,6 +71,7 @@ def test_chips_show_names_and_times(serve, visit):
     expect(page.locator("#chips .time")).to_contain_text("2025-03-01 – 2025-03-31")
     search(page, "Mate70 保修")
     expect(page.locator("#chips .unknown")).to_contain_text("Mate70")
+    expect(page.locator(".hit", has_text="12 个月").locator(".flag")).to_contain_text("Mate50")
     page.locator("#chips").get_by_role("button", name="Mate60").click()
     expect(page.locator("#query")).to_have_value("Mate60 保修")
     expect(page.locator("#chips .name")).to_contain_text("Mate60")
@@ -98,7 +98,7 @@ def test_a_newer_search_drops_the_older(serve, visit):
     with page.expect_request("**/search"):
         page.keyboard.press("Enter")
     with page.expect_event("requestfailed", lambda request: "Mate50" in request.post_data):
-        search(page, "三号会议室")
+        search(page, "顶楼会议室")
     held[0].continue_()
     expect(page.locator(".hit h3").first).to_have_text("会议室")
 
@@ -141,20 +141,20 @@ def test_synonyms_are_checked_saved_and_used(serve, visit):
     page = visit(serve(DOCUMENTS))
     page.locator("#tab-synonyms").click()
     editor = page.locator("#synonyms")
-    editor.fill("小黑屋, 三号会议室\n孤词 =>")
+    editor.fill("小黑屋, 顶楼会议室\n孤词 =>")
     page.locator("#save").click()
     expect(page.locator("#synonyms-status")).to_contain_text("第 2 行")
     assert editor.evaluate("editor => editor.value.slice(editor.selectionStart, editor.selectionEnd)") == "孤词 =>"
-    editor.fill("小黑屋, 三号会议室")
+    editor.fill("小黑屋, 顶楼会议室")
     page.locator("#save").click()
     expect(page.locator("#synonyms-status")).to_have_text("已保存")
 
     page.reload()
     page.locator("#tab-synonyms").click()
-    expect(editor).to_have_value("小黑屋, 三号会议室")
+    expect(editor).to_have_value("小黑屋, 顶楼会议室")
     page.locator("#tab-search").click()
     search(page, "小黑屋")
-    expect(page.locator("#chips .synonym")).to_contain_text("三号会议室")
+    expect(page.locator("#chips .synonym")).to_contain_text("顶楼会议室")
     expect(page.locator(".hit h3").first).to_have_text("会议室")
 
 

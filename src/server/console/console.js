@@ -143,7 +143,7 @@ async function showStats() {
   if (!stats) return;
   const model = stats.model === "none" ? t("noModel") : t("model", stats.model);
   const figures = dotted(t("documents", stats.documents), t("passages", stats.passages), model);
-  $("stats").replaceChildren(el("p", figures), el("p", stats.notice));
+  $("stats").replaceChildren(stats.notice ? el("details", el("summary", figures), el("p", stats.notice)) : figures);
 }
 
 /** @param {string} view */
@@ -235,7 +235,8 @@ function column({ mode, response, error }, isCompared) {
   const section = el(`section.column.${mode}`, head);
   if (error) {
     const isExpected = mode === "semantic" && error.status === 400;
-    section.append(isExpected ? el("p.empty", t("noSemantic"), el("small", error.message)) : el("p.error", error.message));
+    const { message } = error;
+    section.append(isExpected ? el("p.empty", t("noSemantic"), el("small", message)) : el("p.error", message));
     return section;
   }
   const { hits = [], pending_vectors, explain } = response;
@@ -289,18 +290,18 @@ function highlighted(text, spans = []) {
 function why(reasons, { mode, terms = [], ignored = [] } = {}) {
   const { lexical_rank, lexical_score = 0, semantic_rank, cosine, name_rank, names = [], in_time_range } = reasons;
   const ranked = (rank) => (rank ? t("rank", rank) : t("unranked"));
-  const judged = ({ name, verdict, is_subject }) => [
-    name,
-    dotted(t(verdict === "sibling" ? "lookAlike" : verdict), verdict !== "absent" && t(is_subject ? "subject" : "mention")),
-  ];
-  const heaviest = new Set(terms.toSorted((a, b) => b.weight - a.weight).map(({ term }) => term));
+  const judged = ({ name, verdict, is_subject }) => {
+    const role = verdict !== "absent" && t(is_subject ? "subject" : "mention");
+    return [name, dotted(t(verdict === "sibling" ? "lookAlike" : verdict), role)];
+  };
+  const words = terms.filter(({ view }) => view === "word").map(({ term }) => term);
   const rows = [
-    [t("lexical"), mode !== "semantic" && dotted(ranked(lexical_rank), t("matched", Math.round(lexical_score * 100)))],
+    [t("lexical"), mode !== "semantic" && dotted(ranked(lexical_rank), t("matched", lexical_score.toFixed(2)))],
     [t("semantic"), cosine != null && dotted(ranked(semantic_rank), t("cosine", cosine.toFixed(2)))],
     [t("name"), name_rank && ranked(name_rank)],
     ...names.map(judged),
     [t("time"), in_time_range != null && t(in_time_range ? "inRange" : "outOfRange")],
-    [t("terms"), mode !== "semantic" && dotted(...[...heaviest].slice(0, 12))],
+    [t("terms"), mode !== "semantic" && dotted(...words)],
     [t("ignored"), dotted(...ignored)],
   ];
   const cells = rows.flatMap(([label, value]) => (value ? [el("dt", label), el("dd", value)] : []));
