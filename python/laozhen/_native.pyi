@@ -9,6 +9,8 @@ _Time: TypeAlias = str | date
 _Json: TypeAlias = dict[str, Any]
 _Mode: TypeAlias = Literal["hybrid", "lexical", "semantic", "rrf"]
 
+__all__ = ["VERSION", "Embedder", "Hit", "Index", "SearchResponse", "analyze", "check", "find_times", "run_cli"]
+
 VERSION: str
 
 class _Viewer(TypedDict, total=False):
@@ -166,8 +168,8 @@ class Embedder:
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[list[float]]: ...
     def save(self, folder: _Path) -> None: ...
 
-def find_times(text: str, *, now: _Time | None = None, time_zone: str = "Asia/Shanghai") -> list[_Json]:
-    """Each time expression's `text`, half-open `start` and `end`, and offsets."""
+def find_times(text: str, *, now: _Time | None = None, time_zone: str = ...) -> list[_Json]:
+    """Each time expression's `text`, half-open `start` and `end`, and offsets. The default zone is Asia/Shanghai."""
 
 def analyze(text: str) -> list[_Json]: ...
 def check(path: _Path) -> _Json:

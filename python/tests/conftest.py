@@ -2,12 +2,15 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import pytest
 
 COMMAND = [os.environ["LAOZHEN_BINARY"]] if "LAOZHEN_BINARY" in os.environ else [sys.executable, "-m", "laozhen"]
+HTTP = httpx.Client(trust_env=False, timeout=30, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def run(*arguments, stdin=None):
@@ -24,10 +27,49 @@ class Server:
     log: Path
     process: subprocess.Popen
 
+    def headers(self, key):
+        return {"Authorization": f"Bearer {self.keys[key]}"} if key else {}
+
+    def call(self, method, path, body=None, *, key=None, headers=None, **options):
+        """Sends one request, with the key of that name. A path without a leading slash is below the index kb."""
+        url = self.url + (path if path.startswith("/") else f"/v1/indexes/kb/{path}")
+        return HTTP.request(method, url, json=body, headers=self.headers(key) | (headers or {}), **options)
+
+    def ok(self, *request, **options):
+        response = self.call(*request, **options)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def find(self, query, key=None, **fields):
+        return [hit["id"] for hit in self.ok("POST", "search", {"query": query, **fields}, key=key)["hits"]]
+
+    @asynccontextmanager
+    async def mcp(self, key=None, **options):
+        """The official client, over streamable HTTP."""
+        import httpx2
+        from mcp import Client
+        from mcp.client.streamable_http import streamable_http_client
+
+        async with (
+            httpx2.AsyncClient(headers=self.headers(key), trust_env=False) as http,
+            Client(streamable_http_client(f"{self.url}/mcp", http_client=http), **options) as client,
+        ):
+            yield client
+
 
 @pytest.fixture
 def serve(tmp_path):
     """Starts the real server on an index named kb. `keys` maps a name to the flags of `laozhen keys add`."""
+    yield from servers(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def serve_once(tmp_path_factory):
+    """Like `serve`, for a server that a module's tests share."""
+    yield from servers(tmp_path_factory.mktemp("shared"))
+
+
+def servers(tmp_path):
     processes = []
 
     def start(documents, keys=None, flags=()):
