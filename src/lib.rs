@@ -45,8 +45,6 @@ mod simd;
 #[cfg(feature = "files")]
 pub mod sync;
 pub mod time;
-#[allow(missing_docs)]
-pub mod tune;
 mod vectors;
 
 pub use analysis::{Token, View, analyze, decode};

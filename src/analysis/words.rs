@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use jieba_rs::Jieba;
+use rustc_hash::FxHashMap;
 
 use super::{Cells, Gap, Kind, Text};
 
@@ -40,6 +41,16 @@ fn han_run(cells: Cells, start: usize) -> Range<usize> {
     let joins = |at: usize| cells.gap(at) <= Gap::Joiner || (cells.gap(at) == Gap::Space && is_spaced_out(at));
     let end = (start + 1..cells.len()).find(|&at| !(cells.is(at, Kind::Han) && joins(at)));
     start..end.unwrap_or(cells.len())
+}
+
+/// Each Chinese surname, and whether it is seldom anything else.
+pub(crate) static SURNAMES: LazyLock<FxHashMap<Vec<u16>, bool>> = LazyLock::new(|| {
+    let surname = |entry: &str| (entry.trim_start_matches('?').encode_utf16().collect(), !entry.starts_with('?'));
+    super::entries(include_str!("../../dict/surnames.txt")).map(surname).collect()
+});
+
+pub(crate) fn is_clear_surname(character: char) -> bool {
+    SURNAMES.get(&*character.encode_utf16(&mut [0; 2])) == Some(&true)
 }
 
 /// How often jieba's corpus had one of its words.

@@ -62,14 +62,20 @@ impl Viewer {
             && document.readers.as_ref().is_none_or(|readers| readers.iter().any(|reader| self.groups.contains(reader)))
     }
 
+    /// Whether this viewer may change a document: it is in their scope, and nobody beyond their groups reads it.
+    pub(crate) fn owns(&self, document: &Document) -> bool {
+        let are_theirs = |readers: &Vec<String>| readers.iter().all(|reader| self.groups.contains(reader));
+        self.sees(document)
+            && document.scope == self.scope
+            && document.readers.as_ref().map_or(self.groups.is_empty(), are_theirs)
+    }
+
     /// Files a document under this viewer's scope and groups, and refuses one that names others.
     #[cfg(feature = "files")]
     pub(crate) fn confine(&self, document: &mut Document) -> Result<()> {
         document.scope = document.scope.take().or(self.scope.clone());
         document.readers = document.readers.take().or((!self.groups.is_empty()).then(|| self.groups.clone()));
-        let is_within = document.scope == self.scope
-            && document.readers.iter().flatten().all(|reader| self.groups.contains(reader));
-        is_within
+        self.owns(document)
             .then_some(())
             .ok_or_else(|| crate::Error::Forbidden("this API key may not write for that scope or those readers".into()))
     }

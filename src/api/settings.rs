@@ -24,7 +24,7 @@ pub struct Settings {
     /// The sources to trust, most trusted first.
     pub source_priority: Vec<String>,
     /// For each `kind`, the days that a document without a `valid_to` holds.
-    pub lifetime_days: BTreeMap<String, u32>,
+    pub lifetime_days: BTreeMap<String, u16>,
 }
 
 impl Default for Settings {
@@ -56,7 +56,7 @@ pub struct Weights {
 
 impl Default for Weights {
     fn default() -> Self {
-        Self { bigrams: 0.4, words: 0.4, synonyms: 0.7, semantic: 0.6 }
+        Self { bigrams: 0.4, words: 0.4, synonyms: 0.7, semantic: 0.42 }
     }
 }
 

@@ -13,10 +13,11 @@ use crate::index::{Filter, Reader, RowId, RowSet, Snapshot};
 use crate::lifecycle::{self, Ruling, Timeline};
 use crate::query::{Context, Query, Syntax};
 use crate::ranking::{Candidate, Probe, Ranker};
-use crate::tune::p;
 use crate::vectors::{self, Quantized};
 use crate::{Embedder, Error, Mode, Purpose, QueryExplanation, Result, SearchRequest, SearchResponse, Standing};
 
+/// Candidates beyond those for the wanted hits, since rescoring reorders them.
+const SPARE_CANDIDATES: usize = 48;
 /// A search that still lacks hits with this many candidates returns what it has.
 const DEEPEST: usize = 1 << 18;
 
@@ -64,7 +65,7 @@ impl Index {
         let mut ranker = Ranker::new(&query, context, mode, probe.as_ref(), &holds_during);
 
         let wanted = request.hits_wanted();
-        let mut depth = if is_exhaustive { reader.allowed_count + 1 } else { p(37, 48.0) as usize + wanted * 3 / 2 };
+        let mut depth = if is_exhaustive { reader.allowed_count + 1 } else { SPARE_CANDIDATES + wanted * 3 / 2 };
         let mut effort = if is_exhaustive { f32::INFINITY } else { (depth as f32 / 64.0).max(1.0).sqrt() };
         let (selection, ranking) = loop {
             let ranking = ranker.rank(depth, effort)?;

@@ -88,7 +88,7 @@ pub(crate) struct Batch {
     /// An error stands for input that could not even be read as a document.
     entries: Vec<Result<Entry>>,
     bytes: usize,
-    /// Whose view limits each entry: it may not replace what they cannot see.
+    /// Whose view limits each entry: it may replace only what they own.
     writers: Vec<Option<Viewer>>,
     /// Files whose entries these are.
     pub files: Vec<FileChange>,
@@ -103,7 +103,7 @@ pub(crate) struct FileChange {
     pub entries: std::ops::Range<usize>,
     /// The documents that it has now; its others are deleted. `None` if it was not read.
     pub kept: Option<HashSet<Key>>,
-    /// Whose upload it is. Only documents in their own scope and sight are deleted.
+    /// Whose upload it is. Only documents that they own are deleted.
     pub writer: Option<Viewer>,
     /// What sync remembers of it; `None` if it is gone.
     pub record: Option<Value>,
@@ -194,7 +194,9 @@ impl Index {
             Gate::new(&snapshot)?.check_thawed(scope)?;
             let mut deleted = HashSet::new();
             for row in ids.iter().filter_map(|id| snapshot.row_with(&keys::document(scope, id.as_ref()))) {
-                if is_visible(&snapshot, row, viewer)? && deleted.insert(row) {
+                let document = snapshot.header(row)?.document;
+                if viewer.is_none_or(|viewer| viewer.sees(&document)) && deleted.insert(row) {
+                    check_owned(&snapshot, row, viewer)?;
                     transaction.delete(row);
                 }
             }
@@ -269,8 +271,14 @@ pub(super) fn embed(embedder: &crate::Embedder, texts: &[&str], dimensions: Opti
     embedder.embed(&texts, Purpose::Passage)?.iter().map(quantize).collect()
 }
 
-fn is_visible(snapshot: &Snapshot, row: RowId, viewer: Option<&Viewer>) -> Result<bool> {
-    viewer.map_or(Ok(true), |viewer| Ok(viewer.sees(&snapshot.header(row)?.document)))
+/// Refuses to change a document that is not the writer's own.
+fn check_owned(snapshot: &Snapshot, row: RowId, writer: Option<&Viewer>) -> Result<()> {
+    match writer {
+        Some(writer) if !writer.owns(&snapshot.header(row)?.document) => {
+            Err(Error::Forbidden("this API key may not change a document with that id or key".into()))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The part of a write that depends on the latest commit, and so runs under the lock.
@@ -292,11 +300,7 @@ fn apply(
             .iter()
             .filter(|_| writer.is_some())
             .flat_map(|fact| snapshot.rows_with(&keys::versions(scope.as_deref(), fact)));
-        for row in existing.into_iter().chain(versions) {
-            if !is_visible(&snapshot, row, writer)? {
-                return Err(Error::Forbidden("this API key may not write a document with that id or key".into()));
-            }
-        }
+        existing.into_iter().chain(versions).try_for_each(|row| check_owned(&snapshot, row, writer))?;
         if gate.is_forgotten(&document.header, &document.rows)? {
             return Ok(Outcome::Forgotten);
         }
@@ -329,8 +333,7 @@ fn apply(
         }) {
             let document = snapshot.header(row)?.document;
             let key = keys::document(document.scope.as_deref(), &document.id);
-            let is_theirs =
-                file.writer.as_ref().is_none_or(|writer| writer.sees(&document) && writer.scope == document.scope);
+            let is_theirs = file.writer.as_ref().is_none_or(|writer| writer.owns(&document));
             if !kept.contains(&key)
                 && !written.contains(&key)
                 && is_theirs

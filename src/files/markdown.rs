@@ -86,7 +86,7 @@ fn json(yaml: &Yaml, depth: usize) -> Value {
 }
 
 /// Adds the blocks of a Markdown text. Link targets are left out.
-pub(super) fn add(markdown: &str, prose: &mut Prose) -> Result<()> {
+fn add(markdown: &str, prose: &mut Prose) -> Result<()> {
     let options = Options::ENABLE_TABLES
         | Options::ENABLE_FOOTNOTES
         | Options::ENABLE_HEADING_ATTRIBUTES

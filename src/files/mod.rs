@@ -14,6 +14,7 @@ mod pdf;
 mod pptx;
 mod prose;
 mod workbook;
+mod xls_formats;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -7,6 +7,7 @@ use calamine::{Data, Dimensions, Reader, SheetType, SheetVisible, Xls, XlsError,
 
 use super::grid::{self, Row, Table};
 use super::ooxml::Package;
+use super::xls_formats::Formats;
 use super::{Item, Source, damaged, encrypted};
 use crate::Result;
 use crate::error::require;
@@ -29,12 +30,17 @@ pub(super) fn read(source: &Source, bytes: &[u8]) -> Result<Vec<Item>> {
     }
     let failed = |cause| if matches!(cause, XlsError::Password) { encrypted() } else { damaged(cause) };
     let mut workbook = Xls::new(Cursor::new(bytes)).map_err(failed)?;
-    let mut sheets = Vec::new();
+    let (mut sheets, formats) = (Vec::new(), Formats::read(bytes).unwrap_or_default());
     for name in shown_sheets(&workbook) {
+        let number = workbook.sheet_names().iter().position(|known| *known == name).unwrap_or(0);
         let (range, mut sheet) = (workbook.worksheet_range(&name).map_err(failed)?, Sheet::default());
         let (top, left) = range.start().unwrap_or_default();
         range.used_cells().try_for_each(|(row, column, value)| {
-            sheet.set(top + row as u32, left + column as u32, written(value, ""))
+            sheet.set(
+                top + row as u32,
+                left + column as u32,
+                written(value, formats.of_cell(number, top + row as u32, left + column as u32)),
+            )
         })?;
         let table = sheet.finish(&workbook.merge_cells_by_sheet_name(&name).map_err(failed)?)?;
         sheets.push((name, table));

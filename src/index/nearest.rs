@@ -43,11 +43,6 @@ impl Reader<'_> {
         matrix.has(row).then(|| matrix.cosine(query, row))
     }
 
-    pub fn vector(&self, row: RowId) -> Option<Quantized> {
-        let (part, row) = self.snapshot.locate(row);
-        part.vectors.as_ref()?.matrix().get(row).map(|(b, scale)| Quantized { bytes: b.to_vec(), scale })
-    }
-
     /// Starts to load what scoring a row will read.
     pub fn prefetch(&self, row: RowId, with_vector: bool) {
         let (part, row) = self.snapshot.locate(row);

@@ -82,8 +82,8 @@ pub(super) fn tombstones(secret: &Secret, header: &Header, text: &str, passages:
     let [scope, time] = [&document.scope, &document.time].map(|field| field.as_deref().unwrap_or_default());
     let mut hashes = vec![secret.hash(&["write", scope, &document.id, time, &document.title, text])];
     if header.origin.is_some() {
-        hashes.push(secret.hash(&["file", text]));
-        hashes.extend(passages.iter().map(|passage| secret.hash(&["passage", &document.id, passage])));
+        hashes.push(secret.hash(&["file", scope, text]));
+        hashes.extend(passages.iter().map(|passage| secret.hash(&["passage", scope, &document.id, passage])));
     }
     hashes.iter().map(|hash| keys::record(&["tombstone", hash])).collect()
 }

@@ -20,6 +20,8 @@ pub(super) struct Version {
     pub row: RowId,
     pub header: Header,
     pub validity: Interval,
+    /// Whether a version that the caller may not see closed it, whose start is then not theirs to know.
+    is_end_hidden: bool,
 }
 
 /// What to show for a passage that matched.
@@ -154,7 +156,7 @@ impl<'a> Timeline<'a> {
             kind: document.kind.clone(),
             source: document.source.clone(),
             valid_from: clock.write(version.validity.start),
-            valid_to: clock.write(version.validity.end),
+            valid_to: clock.write(version.validity.end).filter(|_| !version.is_end_hidden),
             ..Standing::default()
         }
     }
@@ -174,9 +176,7 @@ impl<'a> Timeline<'a> {
     fn holding<'v>(&self, family: &'v [Rc<Version>], moment: i64) -> Result<Vec<&'v Rc<Version>>> {
         let mut holding = Vec::new();
         for version in family.iter().filter(|version| version.validity.contains(moment)) {
-            if self.reader.is_none_or(|reader| reader.visible.contains(version.row))
-                && !self.has_ended_by(version, moment)?
-            {
+            if self.is_visible(version) && !self.has_ended_by(version, moment)? {
                 holding.push(version);
             }
         }
@@ -248,6 +248,10 @@ impl<'a> Timeline<'a> {
         Ok(false)
     }
 
+    fn is_visible(&self, version: &Version) -> bool {
+        self.reader.is_none_or(|reader| reader.visible.contains(version.row))
+    }
+
     fn is_known(&self, header: &Header) -> bool {
         self.known_at.is_none_or(|known_at| header.recorded <= known_at)
     }
@@ -273,14 +277,18 @@ impl<'a> Timeline<'a> {
         versions.sort_by_cached_key(|version| {
             (version.validity.start, version.header.recorded, version.header.document.id.clone())
         });
-        // For each source, the start being walked and the next later one.
-        let mut starts: HashMap<Option<String>, (i64, i64)> = HashMap::new();
+        // For each source, the start being walked and the next later one, each with whether the caller sees it.
+        let mut starts: HashMap<Option<String>, [(i64, bool); 2]> = HashMap::new();
         for version in versions.iter_mut().rev() {
-            let (current, later) = starts.entry(version.header.document.source.clone()).or_insert((i64::MAX, i64::MAX));
-            if version.validity.start < *current {
-                *later = std::mem::replace(current, version.validity.start);
+            let [current, later] =
+                starts.entry(version.header.document.source.clone()).or_insert([(i64::MAX, true); 2]);
+            if version.validity.start < current.0 {
+                *later = std::mem::replace(current, (version.validity.start, false));
             }
-            version.validity.end = version.validity.end.min(*later);
+            current.1 |= self.is_visible(version);
+            if later.0 < version.validity.end {
+                (version.validity.end, version.is_end_hidden) = (later.0, !later.1);
+            }
         }
         let family: Rc<[_]> = versions.into_iter().map(Rc::new).collect();
         self.families.borrow_mut().insert(key, Rc::clone(&family));
@@ -298,7 +306,7 @@ impl<'a> Timeline<'a> {
         // A version that had ended before it was written down held at some earlier time.
         let start =
             header.valid_from.filter(|&start| start < end || header.document.valid_from.is_some()).unwrap_or(i64::MIN);
-        Version { row, validity: Interval { start, end }, header }
+        Version { row, validity: Interval { start, end }, header, is_end_hidden: false }
     }
 }
 

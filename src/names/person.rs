@@ -1,19 +1,9 @@
 //! Chinese personal names: a surname and one or two characters that belong to no other word.
 
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
-
 use super::{Form, Name, Sighting};
 use crate::Verdict;
-use crate::analysis::words::{self, JIEBA};
-use crate::analysis::{Cells, Gap, Kind, entries};
-
-/// Each surname, and whether it is seldom anything else.
-static SURNAMES: LazyLock<FxHashMap<Vec<u16>, bool>> = LazyLock::new(|| {
-    let surname = |entry: &str| (entry.trim_start_matches('?').encode_utf16().collect(), !entry.starts_with('?'));
-    entries(include_str!("../../dict/surnames.txt")).map(surname).collect()
-});
+use crate::analysis::words::{self, JIEBA, SURNAMES};
+use crate::analysis::{Cells, Gap, Kind};
 
 /// Characters that follow a name and are hardly ever part of one.
 const AFTER_A_NAME: &str = "的了是在和与及或跟同对把被给向从于为以将已曾也都就还又再才很不没未有要会能可想说问找请让叫去来到做写发提等之吗呢吧啊呀们该这那哪谁几总工老姐哥任因由则但而所每各第号期";

@@ -7,9 +7,14 @@ use super::{Context, pinyin};
 use crate::analysis::{Cells, Gap, Kind, Text, terms, words};
 use crate::index;
 use crate::names::Name;
-use crate::tune::p;
 use crate::{Mechanism, View};
 
+/// A word that jieba's corpus had more often than this starts to lose weight.
+const EVERYDAY: f32 = 3000.0;
+/// The weight of a bigram across two words, of one that is half a function word, and of a term's repetition.
+const SEAM: f32 = 0.7;
+const HALF_FUNCTION: f32 = 0.4;
+const REPEAT: f32 = 0.5;
 const MOST_ALTERNATIVES: usize = 64;
 
 pub(crate) struct Term {
@@ -65,19 +70,7 @@ pub(super) fn weigh(
 fn saliences(cells: Cells) -> Vec<f32> {
     let salience = |word: Range<usize>| {
         let written = cells.string(word.clone());
-        let by_class = match words::tag(&written).filter(|_| cells.is(word.start, Kind::Han)).map(str::as_bytes) {
-            Some([b'd' | b'c' | b'p' | b'r' | b'u' | b'f' | b'y' | b'e', ..]) => p(43, 0.6),
-            Some([b'm' | b'q' | b't', ..]) => p(44, 0.9),
-            Some([b'a', ..]) => p(45, 0.9),
-            Some(b"v") => p(46, 0.9),
-            _ => 1.0,
-        };
-        let by_frequency = (p(47, 3000.0) / words::frequency(&written) as f32).min(1.0).powf(if word.len() == 1 {
-            p(49, 0.05)
-        } else {
-            p(48, 0.1)
-        });
-        std::iter::repeat_n(by_class * by_frequency, word.len())
+        std::iter::repeat_n((EVERYDAY / words::frequency(&written) as f32).min(1.0).powf(0.1), word.len())
     };
     cells.words().flat_map(salience).collect()
 }
@@ -102,7 +95,7 @@ impl Builder<'_> {
             // A run of letters or digits is a whole word, where a Han word has two characters to its name.
             let is_han = cells.is(unit.start, Kind::Han);
             if request.uses(Mechanism::Characters) || !is_han {
-                self.add(View::Character, unit.clone(), if is_han { 1.0 } else { p(0, 1.5) }, is_word(&unit));
+                self.add(View::Character, unit.clone(), if is_han { 1.0 } else { 1.5 }, is_word(&unit));
             }
         }
         for (left, right) in terms::pairs(cells).filter(|_| request.uses(Mechanism::Bigrams)) {
@@ -115,20 +108,20 @@ impl Builder<'_> {
                 _ if is_spaced => continue,
                 (Role::Content, Role::Content) => {
                     if is_seam {
-                        p(1, 0.7)
+                        SEAM
                     } else {
                         1.0
                     }
                 }
-                (Role::Content, Role::Function) | (Role::Function, Role::Content) => p(2, 0.3),
+                (Role::Content, Role::Function) | (Role::Function, Role::Content) => HALF_FUNCTION,
                 _ => continue,
             };
-            self.add(View::Bigram, terms::pair_key(cells, left, right), weight * weights.bigrams * p(3, 1.0), !is_seam);
+            self.add(View::Bigram, terms::pair_key(cells, left, right), weight * weights.bigrams, !is_seam);
         }
         for word in cells.words().filter(|word| is_content(word) && request.uses(Mechanism::Words)) {
             let is_single = cells.unit_end(word.start) == word.end;
             if !is_single || cells.is(word.start, Kind::Han) {
-                self.add(View::Word, word, weights.words * if is_single { p(5, 0.7) } else { p(4, 1.0) }, true);
+                self.add(View::Word, word, weights.words, true);
             }
         }
     }
@@ -138,7 +131,7 @@ impl Builder<'_> {
         let is_same = |term: &Term| &self.cells.codes[term.cells.clone()] == codes;
         if let Some(known) = self.terms.iter().position(|term| term.view == view && is_same(term)) {
             self.terms[known].weight +=
-                p(42, 0.5) * weight * self.rarity(&self.terms[known].postings) * self.salience(&cells);
+                REPEAT * weight * self.rarity(&self.terms[known].postings) * self.salience(&cells);
             return self.repeats.push((cells, known));
         }
         let postings = match self.terms.iter().find(|term| is_same(term)) {
@@ -161,8 +154,8 @@ impl Builder<'_> {
     /// BM25's inverse document frequency, as if the index had some more passages. In a tiny index every term is
     /// then about equally rare, where BM25 would give all the weight to the terms that are missing.
     fn rarity(&self, postings: &index::Term) -> f32 {
-        let passages = self.context.reader.visible_count as f32 + p(6, 50.0);
-        (passages / (postings.frequency as f32 + p(7, 1.0))).ln().max(0.01).powf(p(8, 1.2))
+        let passages = self.context.reader.visible_count as f32 + 50.0;
+        (passages / (postings.frequency as f32 + 1.0)).ln().max(0.01).powf(1.2)
     }
 
     fn salience(&self, cells: &Range<usize>) -> f32 {
@@ -218,9 +211,7 @@ impl Builder<'_> {
             let postings = self.rarest_term(synonym.cells());
             let literal_rarity = terms.iter().map(|&term| self.rarity(&self.terms[term].postings)).fold(0.0, f32::max);
             // A common synonym of a rare word is weaker evidence than the word.
-            let share = self.context.weights.synonyms
-                * p(9, 1.0)
-                * (self.rarity(&postings) / literal_rarity).min(1.0).powf(p(10, 0.5));
+            let share = self.context.weights.synonyms * (self.rarity(&postings) / literal_rarity).min(1.0).sqrt();
             if postings.frequency > 0 {
                 self.alternatives.push(Alternative { word, codes: synonym.codes.clone(), terms, share, postings });
             }

@@ -5,11 +5,13 @@ use std::ops::Range;
 use crate::View;
 use crate::analysis::{Cells, Gap, Kind, terms};
 use crate::query::Query;
-use crate::tune::p;
 
 const SLOTS: usize = 2048;
 /// An abbreviation's characters stand at most this far apart in what it abbreviates: 环境影响评价.
 const ABBREVIATION_REACH: usize = 4;
+/// The share of a match that an abbreviation earns, and a word that the passage segments differently.
+const ABBREVIATED: f32 = 0.3;
+const INSIDE_A_WORD: f32 = 0.5;
 
 /// How a needle's edges must lie.
 enum Rule {
@@ -138,7 +140,7 @@ impl Needle<'_> {
                 if self.codes.len() == 1 {
                     0.0
                 } else {
-                    p(11, 0.5)
+                    INSIDE_A_WORD
                 }
             }
             Rule::Synonym if word_edges() < if self.codes.len() == 1 { 2 } else { 1 } => return None,
@@ -153,7 +155,7 @@ fn abbreviated(passage: Cells, at: usize, second: u16) -> Option<(usize, f32)> {
     let mut reach = (at + 2..passage.len()).take(ABBREVIATION_REACH);
     let found = reach.find(|&later| passage.codes[later] == second)?;
     let is_unbroken = (at + 1..=found).all(|between| passage.gap(between) <= Gap::Joiner);
-    (is_unbroken && passage.is_word_edge(at)).then_some((found + 1, p(12, 0.3)))
+    (is_unbroken && passage.is_word_edge(at)).then_some((found + 1, ABBREVIATED))
 }
 
 fn inflected(passage: Cells, at: usize, word: &[u16], stem: &str) -> Option<(usize, f32)> {

@@ -22,9 +22,18 @@ use crate::index::RowId;
 use crate::names::Judgement;
 use crate::query::{Context, Query};
 use crate::time::Interval;
-use crate::tune::p;
 use crate::vectors::Quantized;
 use crate::{Mechanism, Mode, Result};
+
+/// The relevance that scores 0.5: by words alone, by vectors alone, and what vectors add to words in `hybrid`.
+const LEXICAL_MIDPOINT: f32 = 0.36;
+const SEMANTIC_MIDPOINT: f32 = 0.45;
+const ANSWER_SIMILARITY: f32 = 0.3;
+/// The model's own background counts as this many sampled passages, since a small index is no fair sample.
+const PRIOR: f32 = 20.0;
+/// How many of the best passages borrow from their neighbours, and the share that they get.
+const SUPPORTED: usize = 16;
+const SUPPORT_WEIGHT: f32 = 0.36;
 
 /// A passage with the evidence for it.
 #[derive(Clone, Default)]
@@ -94,7 +103,7 @@ impl<'a> Ranker<'a> {
     /// Ranks with `depth` candidates from the leading leg. `effort` multiplies the postings that may be read.
     pub fn rank(&mut self, depth: usize, effort: f32) -> Result<Ranking> {
         let (query, reader) = (self.query, self.context.reader);
-        let vector_depth = if self.mode == Mode::Hybrid { (depth as f32 * p(23, 0.5)) as usize } else { depth };
+        let vector_depth = if self.mode == Mode::Hybrid { depth / 2 } else { depth };
         let by_vector = self
             .probe
             .map(|probe| reader.nearest(&probe.vector, vector_depth, effort.is_infinite()))
@@ -128,18 +137,14 @@ impl<'a> Ranker<'a> {
 
         let mut findings = Vec::new();
         match self.mode {
-            Mode::Semantic => candidates
-                .iter_mut()
-                .for_each(|candidate| candidate.score = calibrate(candidate.semantic.unwrap_or(0.0), p(24, 0.45))),
+            Mode::Semantic => candidates.iter_mut().for_each(|candidate| {
+                candidate.score = calibrate(candidate.semantic.unwrap_or(0.0), SEMANTIC_MIDPOINT)
+            }),
             Mode::Rrf => timing.apply(&mut candidates, |candidate| candidate.lexical),
             Mode::Lexical | Mode::Hybrid => {
                 self.rescore(&mut candidates);
                 findings = naming.weigh(&mut candidates);
-                let midpoint = if self.mode == Mode::Hybrid {
-                    p(25, 0.35) * (1.0 + p(40, 0.5) * self.context.weights.semantic)
-                } else {
-                    p(25, 0.35)
-                };
+                let midpoint = LEXICAL_MIDPOINT + self.semantic_weight() * ANSWER_SIMILARITY;
                 timing.apply(&mut candidates, |candidate| candidate.score);
                 candidates.retain(|candidate| candidate.score > 0.0 || self.mode == Mode::Hybrid);
                 candidates.iter_mut().for_each(|candidate| candidate.score = calibrate(candidate.score, midpoint));
@@ -154,18 +159,21 @@ impl<'a> Ranker<'a> {
     fn add_similarity(&self, candidates: &mut [Candidate]) {
         let (Some(probe), reader) = (self.probe, self.context.reader) else { return };
         let sample = reader.sample_cosines(&probe.vector);
-        let typical =
-            (sample.iter().sum::<f32>() + p(26, 20.0) * probe.background) / (sample.len() as f32 + p(26, 20.0));
+        let typical = (sample.iter().sum::<f32>() + PRIOR * probe.background) / (sample.len() as f32 + PRIOR);
         for candidate in candidates {
             candidate.cosine = reader.cosine(&probe.vector, candidate.row);
             candidate.semantic = candidate.cosine.map(|cosine| (cosine - typical) / (1.0 - typical).max(0.01));
         }
     }
 
+    fn semantic_weight(&self) -> f32 {
+        if self.probe.is_some() { self.context.weights.semantic } else { 0.0 }
+    }
+
     fn rescore(&mut self, candidates: &mut [Candidate]) {
         candidates.sort_unstable_by(|a, b| self.context.reader.order((a.lexical, a.row), (b.lexical, b.row)));
-        for candidate in candidates.iter_mut().take(p(27, 16.0) as usize).filter(|candidate| candidate.lexical > 0.0) {
-            candidate.lexical += p(28, 0.36) * self.scorer.support(candidate.row);
+        for candidate in candidates.iter_mut().take(SUPPORTED).filter(|candidate| candidate.lexical > 0.0) {
+            candidate.lexical += SUPPORT_WEIGHT * self.scorer.support(candidate.row);
         }
         // A passage that still waits for its vector gets what its lexical peers have, so that it neither gains nor loses.
         let peers = candidates.iter().filter_map(|candidate| {
@@ -174,26 +182,9 @@ impl<'a> Ranker<'a> {
         let (semantic_sum, lexical_sum) =
             peers.take(10).fold((0.0, 0.0), |sums, peer| (sums.0 + peer.0, sums.1 + peer.1));
         let ratio = if lexical_sum > 0.0 { semantic_sum / lexical_sum } else { 1.0 };
-        let weight = if self.probe.is_some() { self.context.weights.semantic * p(29, 0.75) } else { 0.0 };
-        let best = candidates.first().map_or(1.0, |c| c.lexical).max(0.05);
-        let weight = weight
-            * (best / 0.5).powf(p(30, 0.0))
-            * (self.query.text.codes.len() as f32 / 8.0).max(0.25).powf(p(31, 0.0));
+        let weight = self.semantic_weight();
         for candidate in candidates.iter_mut() {
             candidate.score = candidate.lexical + weight * candidate.semantic.unwrap_or(ratio * candidate.lexical);
-        }
-        if self.probe.is_some() {
-            let reader = self.context.reader;
-            let leaders = reader.best(candidates.iter().map(|c| (c.score, c.row)).collect(), p(54, 5.0) as usize);
-            let leaders: Vec<_> = leaders.iter().filter_map(|&(_, row)| Some((row, reader.vector(row)?))).collect();
-            for candidate in candidates.iter_mut() {
-                let cosines: Vec<f32> = leaders
-                    .iter()
-                    .filter(|l| l.0 != candidate.row)
-                    .filter_map(|l| reader.cosine(&l.1, candidate.row))
-                    .collect();
-                candidate.score += p(55, 0.05) * (cosines.iter().sum::<f32>() / cosines.len().max(1) as f32 - 0.6);
-            }
         }
     }
 

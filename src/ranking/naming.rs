@@ -6,12 +6,13 @@ use crate::Verdict;
 use crate::index::{Reader, RowId};
 use crate::names::{Judgement, Name};
 use crate::query::Query;
-use crate::tune::p;
 
 /// How many passages with a name's terms are judged in search of the name itself.
 const MOST_JUDGED: usize = 4096;
 /// A sibling's score stays below this share of 1, and so below the threshold of an answer.
 const SIBLING_CEILING: f32 = 0.4;
+/// Mate60 Pro is no answer about Mate60 either.
+const EXTENDED_CEILING: f32 = 0.5;
 
 /// What the caller's passages have of one name.
 #[derive(Clone, Copy, Default)]
@@ -101,20 +102,21 @@ impl<'a> Naming<'a> {
     }
 }
 
+/// The share of its relevance that a passage keeps, given what it has of one name.
 fn factor(name: &Name, judgement: &Judgement, finding: Finding) -> f32 {
-    let factor = match (judgement.verdict, judgement.is_subject) {
-        (Verdict::Exact, true) => 1.0,
-        (Verdict::Exact, false) => p(32, 0.85),
-        (Verdict::Covered, true) => 0.95,
-        (Verdict::Covered, false) => p(32, 0.85) * 0.95,
+    let prominence = if judgement.is_subject { 1.0 } else { 0.85 };
+    let factor = match judgement.verdict {
+        Verdict::Exact => prominence,
+        Verdict::Covered => 0.95 * prominence,
         // A doubtful name that the index lacks may be no name at all.
         _ if !name.is_certain && !finding.is_found => 1.0,
-        (Verdict::Extended, _) => p(33, 0.5),
-        _ if name.is_identifier() && finding.is_found => p(39, 0.25),
-        _ if name.is_certain && name.is_code() => p(34, 0.55),
-        _ => p(35, 0.55),
+        Verdict::Extended => 0.5,
+        // No general passage answers a question about one error code or part number.
+        _ if name.is_identifier() && finding.is_found => 0.25,
+        _ if name.is_certain && name.is_code() => 0.55,
+        _ => 0.46,
     };
-    if judgement.is_loose { factor * p(41, 0.88) } else { factor }
+    if judgement.is_loose { 0.88 * factor } else { factor }
 }
 
 /// Puts every passage about a sibling below the threshold of an answer, and below every one with the name.
@@ -133,7 +135,7 @@ pub(super) fn demote_siblings(candidates: &mut [Candidate], findings: &[Option<F
                 Verdict::Sibling if candidate.judgements[index].is_subject || finding.is_found => {
                     candidate.score *= lowest.min(SIBLING_CEILING)
                 }
-                Verdict::Extended if !finding.is_found => candidate.score *= SIBLING_CEILING,
+                Verdict::Extended if candidate.judgements[index].is_subject => candidate.score *= EXTENDED_CEILING,
                 _ => {}
             }
         }

@@ -9,7 +9,18 @@ use crate::View;
 use crate::analysis::Cells;
 use crate::index::{Reader, RowId};
 use crate::query::Query;
-use crate::tune::p;
+
+/// BM25's `b`: how much a passage's length counts against it.
+const B: f32 = 0.8;
+/// What closeness and exact wording add, against 1 for having the terms at all.
+const CLOSENESS_WEIGHT: f32 = 0.45;
+const VERBATIM_WEIGHT: f32 = 0.45;
+/// Terms are close within one and a half times the query's length and this many cells.
+const WINDOW_SLACK: usize = 16;
+/// A heading path of more cells than this says less about each passage under it.
+const SHORT_HEADING: f32 = 16.0;
+/// How many passages on either side may support one.
+const NEIGHBOURS: u32 = 2;
 
 pub(super) struct Scorer<'a> {
     query: &'a Query,
@@ -41,14 +52,15 @@ impl<'a> Scorer<'a> {
             .for_each(|term| weight_before[term.cells.end] = term.weight);
         (1..weight_before.len()).for_each(|at| weight_before[at] += weight_before[at - 1]);
         let phrases = query.phrases();
-        let wordiness = ((query.text.cells().words().count() as f32 - p(52, 3.0)) / p(53, 6.0)).clamp(0.0, 1.0);
+        // From 0 for a few keywords to 1 for a sentence, whose wording matters less and whose repeats matter more.
+        let wordiness = ((query.text.cells().words().count() as f32 - 4.0) / 8.0).clamp(0.0, 1.0);
         let needles = query.terms.len() + query.alternatives.len();
         Self {
             query,
             reader,
             matcher: Matcher::new(query, allows_abbreviations),
-            k1: p(13, 0.3) + p(50, 0.7) * wordiness,
-            verbatim_weight: p(17, 0.45) * (1.0 - p(51, 0.5) * wordiness),
+            k1: 0.2 + 0.5 * wordiness,
+            verbatim_weight: VERBATIM_WEIGHT * (1.0 - 0.5 * wordiness),
             mean_length: reader.mean_length(),
             weight_before,
             scored: FxHashMap::with_capacity_and_hasher(128, Default::default()),
@@ -63,7 +75,7 @@ impl<'a> Scorer<'a> {
 
     /// BM25's term for a passage's length: how many occurrences bring a term half way to its most.
     pub fn saturation(&self, cells: usize) -> f32 {
-        self.k1 * (1.0 - p(14, 0.7) + p(14, 0.7) * cells as f32 / self.mean_length)
+        self.k1 * (1.0 - B + B * cells as f32 / self.mean_length)
     }
 
     /// About 1 for a passage of ordinary length that has the whole query once, as it was asked.
@@ -75,12 +87,13 @@ impl<'a> Scorer<'a> {
             (self.reader.snapshot.cells(row), self.reader.snapshot.facts(row).heading_cells as usize);
         self.matcher.find(passage, &mut self.matches);
         self.counts.fill(0.0);
+        let heading_share = (SHORT_HEADING / heading_cells as f32).min(1.0).sqrt();
         for found in &self.matches {
             let count = &mut self.counts[found.needle];
             // A partial match is a share of one occurrence, however often it is repeated.
-            *count = match found.strength < 1.0 {
-                true => count.max(found.strength),
-                false => count.floor() + if found.cells.start < heading_cells { p(15, 1.0) } else { 1.0 },
+            *count = match found.strength * if found.cells.start < heading_cells { heading_share } else { 1.0 } {
+                1.0 => count.floor() + 1.0,
+                share => count.max(share),
             };
         }
         let saturation = self.saturation(passage.len());
@@ -98,16 +111,16 @@ impl<'a> Scorer<'a> {
         }
         let coverage: f32 = terms.iter().zip(&*evidence).map(|(term, evidence)| term.weight * evidence).sum();
         let score = (coverage
-            + p(16, 0.28) * self.densest_window(heading_cells)
+            + CLOSENESS_WEIGHT * self.densest_window(heading_cells)
             + self.verbatim_weight * self.verbatim(passage))
-            / (1.0 + p(16, 0.28) + self.verbatim_weight);
+            / (1.0 + CLOSENESS_WEIGHT + self.verbatim_weight);
         self.scored.insert(row, (score, start));
         score
     }
 
     /// The most weight that the headings and any one stretch of the text have between them.
     fn densest_window(&mut self, heading_cells: usize) -> f32 {
-        let width = p(18, 16.0) as usize + (p(19, 1.5) * self.query.text.codes.len() as f32) as usize;
+        let width = WINDOW_SLACK + self.query.text.codes.len() * 3 / 2;
         let weight = |found: &Match| {
             self.query.terms.get(found.needle).filter(|_| found.strength == 1.0).map(|term| term.weight)
         };
@@ -159,11 +172,7 @@ impl<'a> Scorer<'a> {
         let weight = |phrase: &Range<usize>| {
             (self.weight_before[phrase.end] - self.weight_before[phrase.start]).max(f32::MIN_POSITIVE)
         };
-        let earned = self
-            .phrases
-            .iter()
-            .zip(&self.longest_runs)
-            .map(|(phrase, run)| run * (run / weight(phrase)).powf(p(38, 1.0)));
+        let earned = self.phrases.iter().zip(&self.longest_runs).map(|(phrase, run)| run * run / weight(phrase));
         earned.sum::<f32>() / self.weight_before[asked.len()].max(f32::MIN_POSITIVE)
     }
 
@@ -171,8 +180,8 @@ impl<'a> Scorer<'a> {
     /// meaning, so a question's words are often spread over neighbours.
     pub fn support(&mut self, row: RowId) -> f32 {
         let document = self.reader.snapshot.document_rows(row);
-        let reach = p(20, 2.0) as u32;
-        let nearby = row.saturating_sub(reach).max(document.start)..(row + reach + 1).min(document.end);
+
+        let nearby = row.saturating_sub(NEIGHBOURS).max(document.start)..(row + NEIGHBOURS + 1).min(document.end);
         if nearby.len() == 1 {
             return 0.0;
         }

@@ -8,12 +8,15 @@ use std::cell::Cell;
 use super::scorer::Scorer;
 use crate::index::{self, Reader, RowId, RowSet};
 use crate::query::Query;
-use crate::tune::p;
 
 /// A full match comes to this, which leaves room for repeats and alternatives in 16 bits.
 const FULL: f32 = 16_000.0;
 /// Rows are looked at this many at a time, so that the empty stretches are skipped with SIMD.
 const STRETCH: usize = 32;
+/// The postings read for an index of up to 100,000 passages. It grows with the root of the size beyond that.
+const BUDGET: f32 = 30_000.0;
+/// An alternative is found by its rarest term alone, which overstates it.
+const ONE_TERM_FOR_ALL: f32 = 0.7;
 
 thread_local!(static SPARE: Cell<Vec<u16>> = Cell::default());
 
@@ -35,7 +38,7 @@ impl<'a> Tally<'a> {
                 &alternative.postings,
                 alternative.share
                     * alternative.terms.iter().map(|&term| query.terms[term].weight).sum::<f32>()
-                    * p(21, 0.7),
+                    * ONE_TERM_FOR_ALL,
             )
         });
         for (postings, weight) in query
@@ -64,7 +67,7 @@ impl<'a> Tally<'a> {
             by_length: std::array::from_fn(|length| 1.0 / (1.0 + scorer.saturation(length * 8))),
             by_frequency: std::array::from_fn(|count| count as f32 * (1.0 + ordinary) / (count as f32 + ordinary)),
         };
-        tally.read((effort * p(22, 30_000.0) * (reader.visible_count as f32 / 100_000.0).max(1.0).sqrt()) as usize);
+        tally.read((effort * BUDGET * (reader.visible_count as f32 / 100_000.0).max(1.0).sqrt()) as usize);
         tally
     }
 

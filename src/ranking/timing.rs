@@ -5,10 +5,11 @@ use super::tally::Tally;
 use crate::index::{Facts, Reader, RowId, RowSet};
 use crate::query::Query;
 use crate::time::Interval;
-use crate::tune::p;
 
 /// The relevance of a passage that has nothing for it but its time.
 const ONLY_TIMELY: f32 = 0.02;
+/// A passage is on the topic with this share of the best one's relevance.
+const ON_TOPIC: f32 = 0.6;
 
 pub(super) struct Timing<'a> {
     query: &'a Query,
@@ -104,7 +105,7 @@ impl<'a> Timing<'a> {
         let best = candidates.iter().map(&topicality).fold(0.0, f32::max);
         let is_on_topic: Vec<bool> = candidates
             .iter()
-            .map(|candidate| is_time_only || (best > 0.0 && topicality(candidate) >= p(36, 0.6) * best))
+            .map(|candidate| is_time_only || (best > 0.0 && topicality(candidate) >= ON_TOPIC * best))
             .collect();
         if !self.query.times.is_empty() {
             self.prefer_timely(candidates, &is_on_topic);

@@ -162,8 +162,16 @@ fn test(
                 .map_or("lte", |(_, test)| test);
             (false, any(test, Vec::from_iter(spellings(value).pop())))
         }
-        "before" | "after" => {
-            (false, any(if operator == "before" { "lt" } else { "gt" }, moments(name, value, clock)?))
+        "after" => (false, any("gt", moments(name, value, clock)?)),
+        "before" => {
+            // As text, a bare date sorts before its own midnight.
+            let date = |moment: Value| {
+                moment
+                    .as_str()
+                    .and_then(|text| text.split_once("T00:00:00"))
+                    .map_or(moment.clone(), |(date, _)| json!(date))
+            };
+            (false, any("lt", moments(name, value, clock)?.into_iter().map(date).collect()))
         }
         _ => return Err(Error::Invalid(format!("unknown comparison operator {operator:?}"))),
     };

@@ -119,9 +119,7 @@ impl Session {
         let actors: Vec<String> =
             self.caller.name.iter().map(|name| format!("key {name}")).chain(request.actor).collect();
         request.actor = (!actors.is_empty()).then(|| actors.join(" for "));
-        let is_theirs = |Header { document, .. }: &Header| {
-            writer.is_none_or(|writer| writer.sees(document) && writer.scope == document.scope)
-        };
+        let is_theirs = |Header { document, .. }: &Header| writer.is_none_or(|writer| writer.owns(document));
         let mut report = self.served.index.forget_within(&request, &is_theirs)?;
         // The entry counts every derived document, seen or not.
         report.audit.take_if(|_| writer.is_some());

@@ -128,6 +128,9 @@ fn bounded(cursor: &mut Cursor) -> Option<Expression> {
 }
 
 fn range_end(cursor: &mut Cursor, first: &Point) -> Option<Vec<Part>> {
+    if cursor.one_of("和与").is_some() {
+        return point(cursor).filter(|_| cursor.any(&["之间", "期间"]).is_some()).map(|last| last.parts);
+    }
     range_word(cursor)?;
     if let Some(last) = point(cursor) {
         // 3号到5号楼, 10年到20年.
@@ -289,6 +292,7 @@ fn finer(cursor: &mut Cursor, last: Part, is_lunar: bool) -> Option<Part> {
                 .iter()
                 .find_map(|rule| rule(cursor))
                 .or_else(|| parts::holiday(cursor, true))
+                .or_else(|| parts::season(cursor))
                 .or_else(|| parts::lunar_month(cursor, is_lunar))
                 .or_else(|| parts::month(cursor))
                 .or_else(|| counted(cursor))

@@ -2,13 +2,16 @@
 
 use super::calendar::Unit;
 use super::cursor::Cursor;
+use super::festivals;
 use super::parts::Part;
-use crate::analysis::words::JIEBA;
+use crate::analysis::words::{self, JIEBA};
 use crate::analysis::{entries, is_han, numerals};
 
 const LOOKALIKES: &str = include_str!("../../dict/time-lookalikes.txt");
 /// How far the dictionary check looks on each side.
 const WINDOW: usize = 4;
+/// A word rarer than this in jieba's corpus is less likely than the time that it would cut short.
+const LEAST_FREQUENCY: usize = 20;
 
 /// Whether an expression may start here: not inside a number or a code, and not after a word that rules it out.
 pub(super) fn may_start(cursor: Cursor) -> bool {
@@ -32,7 +35,11 @@ pub(super) fn is_lookalike(start: Cursor, end: Cursor) -> bool {
         return start.follows(&["号", "码", "号:", "码:", "号 ", "码 ", "号是", "号为", "电话", "订单", "qq"]);
     }
     let is_title = start.before() == Some('《') && written.len() <= 4 && written.iter().all(|&c| is_han(c));
-    is_title || is_listed(start, end) || (written.len() <= 5 && is_cut(start, end))
+    // 两周前 stands even where 前 could open a word.
+    let is_offset = numerals::is_numeral(written[0]) && end.follows(&["前", "后"]);
+    let is_given_name =
+        written.len() == 2 && festivals::may_start(written) && start.before().is_some_and(words::is_clear_surname);
+    is_title || is_given_name || is_listed(start, end) || (written.len() <= 5 && !is_offset && is_cut(start, end))
 }
 
 /// Whether a number or code goes on, as in 2024.1.2.3 or 2024-03-08A. A clock's zone offset does not count.
@@ -97,7 +104,10 @@ pub(super) fn opens_word(cursor: Cursor) -> bool {
         numerals::is_numeral(cursor.chars[last]) && !cursor.sees(&["起", "直", "共", "些", "定", "样", "切"]);
     !is_numeral
         && !cursor.sees(&["前", "后", "的", "上午", "下午", "中午", "晚", "早", "夜"])
-        && JIEBA.cut(&window, false).first().is_some_and(|token| token.end > 1)
+        && JIEBA
+            .cut(&window, false)
+            .first()
+            .is_some_and(|token| token.end > 1 && words::frequency(token.word) >= LEAST_FREQUENCY)
 }
 
 /// Whether a doubtful part is a time where it stands. Most are measures or labels: 15年, 3号线, 有一点, Q3.
@@ -105,7 +115,7 @@ pub(super) fn is_plausible(start: Cursor, end: Cursor, parts: &[Part]) -> bool {
     let is_alone = start.at == 0 && end.peek().is_none();
     let is_introduced = start.follows(&["在", "于", "到", "从", "截至"]);
     let next_is = |characters: &str| end.peek().is_some_and(|next| characters.contains(next));
-    let is_closed = end.at_edge() || next_is("的是你我他她要有去来就再才开交发");
+    let is_closed = end.at_edge() || next_is("的是你我他她要有去来就再才开交发那这当");
     let is_arabic = start.peek().is_some_and(|first| first.is_ascii());
     match parts[0] {
         Part::ShortYear(_) => is_alone && !is_arabic,
@@ -124,7 +134,8 @@ pub(super) fn is_plausible(start: Cursor, end: Cursor, parts: &[Part]) -> bool {
                 || end.sees(&["开会", "开始", "出发", "左右"]);
             let is_decimal = end.peek().is_some_and(numerals::is_numeral) || end.sees(&["度", "米", "元", "万", "倍"]);
             let has_colon = start.chars[start.at..end.at].contains(&':');
-            let is_ratio = start.follows(&["比分", "比例", "比"]);
+            let is_ratio =
+                start.follows(&["比分", "比例", "比", "按", "按照"]) || end.sees(&["比例", "的比例", "获胜", "战胜"]);
             let is_counted = !is_arabic && time.hour <= 3;
             !is_decimal
                 && !is_ratio

@@ -29,6 +29,8 @@ pub(super) enum Part {
     TenDays(i32),
     /// 上半月 or 下半月, as 0 or 1.
     HalfMonth(i32),
+    /// Spring, from March, is 0.
+    Season(i32),
     /// Negative for a leap month.
     LunarMonth(i32),
     Festival(Festival),
@@ -65,6 +67,9 @@ pub(super) fn duration_unit(cursor: &mut Cursor) -> Option<Unit> {
 pub(super) fn duration(cursor: &mut Cursor) -> Option<(Unit, i32)> {
     cursor.attempt(|cursor| {
         let whole = cursor.count(1..=999);
+        if cursor.word("刻钟").is_some() {
+            return Some((Unit::Minute, 15 * whole?));
+        }
         let has_half = cursor.any(&["个半", "半"]).is_some();
         let unit = duration_unit(cursor)?;
         if !has_half && (unit != Unit::Year || cursor.word("半").is_none()) {
@@ -187,7 +192,7 @@ pub(super) fn quarter(cursor: &mut Cursor) -> Option<Part> {
         if is_ordinal {
             cursor.word("个");
         }
-        cursor.word("季度").map(|()| nth)
+        cursor.word("季度").or(shares_counter(*cursor, "季").then_some(())).map(|()| nth)
     })?;
     Some(Part::Nth(Unit::Quarter, nth))
 }
@@ -196,7 +201,7 @@ pub(super) fn month(cursor: &mut Cursor) -> Option<Part> {
     cursor.attempt(|cursor| {
         let nth =
             if cursor.sees(&["两"]) { None } else { cursor.word("元").map(|()| 1).or_else(|| cursor.count(1..=12)) }?;
-        cursor.word("月")?;
+        cursor.word("月").or(shares_counter(*cursor, "月").then_some(()))?;
         cursor.word("份");
         Some(Part::Nth(Unit::Month, nth))
     })
@@ -321,6 +326,20 @@ pub(super) fn part_of_month(cursor: &mut Cursor) -> Option<Part> {
         ("下半个月", Part::HalfMonth(1)),
     ];
     cursor.meaning(PARTS)
+}
+
+/// Only after a year: alone, 夏天 is any summer.
+pub(super) fn season(cursor: &mut Cursor) -> Option<Part> {
+    cursor.attempt(|cursor| {
+        let season = cursor.any(&["春", "夏", "秋", "冬"])?;
+        (cursor.one_of("天季").is_some() || cursor.at_edge()).then_some(Part::Season(season as i32))
+    })
+}
+
+/// The 4 of 4至6月, which takes its counter from the end of the range.
+fn shares_counter(cursor: Cursor, counters: &str) -> bool {
+    let mut ahead = cursor;
+    ahead.one_of("至到-~—").and_then(|_| ahead.count(1..=31)).and_then(|_| ahead.one_of(counters)).is_some()
 }
 
 pub(super) fn holiday(cursor: &mut Cursor, is_dated: bool) -> Option<Part> {

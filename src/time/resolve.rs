@@ -172,6 +172,7 @@ fn narrow(period: Period, part: Part) -> Option<Period> {
         }
         Part::TenDays(third) => period.part(third * 10, if third == 2 { 11 } else { 10 }, Unit::Day),
         Part::HalfMonth(half) => period.part(half * 15, 15 + half, Unit::Day),
+        Part::Season(season) => Period::starting(Unit::Month.shift(period.start, 2 + 3 * season)?, 1, Unit::Quarter),
         Part::LunarMonth(month) => lunar_month(period.year(), month),
         Part::Festival(festival) => festival.in_year(period),
         Part::DayPart(day_part) => period.part(day_part.hours().start, day_part.hours().len() as i32, Unit::Hour),

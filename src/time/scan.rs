@@ -12,7 +12,7 @@ use super::{festivals, guard};
 /// What an expression can start with, besides ASCII and the names of festivals.
 const INITIALS: &str = "〇零一二两三四五六七八九十半今本明昨去前后大上下这当最过近未接将截不早晚现目星礼周农阴旧公阳年月季正冬腊闰元第首初中凌清午傍夜深";
 /// One of these stands near the start of any expression that is not a festival or in ASCII.
-const ANCHORS: &str = "年月日天周期拜季世纪旬点时分秒号晚夜早晨午儿历在前至于止节头";
+const ANCHORS: &str = "年月日天周期拜季世纪旬点时分秒号晚夜早晨午儿历在前至于止节头钟";
 /// How near.
 const ANCHOR_REACH: usize = 9;
 
