@@ -70,6 +70,10 @@ pub fn exception(py: Python, error: Error) -> PyErr {
     raised.value(py).setattr("code", error.code()).err().unwrap_or(raised)
 }
 
+pub fn invalid(py: Python, message: impl Into<String>) -> PyErr {
+    exception(py, Error::Invalid(message.into()))
+}
+
 /// JSON from Python's own types, dates, paths and NumPy's values.
 pub fn value(object: &Bound<PyAny>) -> PyResult<Value> {
     nested(object, 0)
@@ -77,10 +81,10 @@ pub fn value(object: &Bound<PyAny>) -> PyResult<Value> {
 
 fn nested(object: &Bound<PyAny>, depth: usize) -> PyResult<Value> {
     if depth > 2 * laozhen::limits::NESTING {
-        return Err(PyValueError::new_err(format!(
-            "a value is nested more than {} levels deep",
-            laozhen::limits::NESTING
-        )));
+        return Err(invalid(
+            object.py(),
+            format!("a value is nested more than {} levels deep", laozhen::limits::NESTING),
+        ));
     }
     let inner = |item: &Bound<PyAny>| nested(item, depth + 1);
     Ok(if let Ok(text) = object.cast::<PyString>() {
@@ -94,9 +98,7 @@ fn nested(object: &Bound<PyAny>, depth: usize) -> PyResult<Value> {
     } else if object.is_instance_of::<PyInt>() {
         object.extract::<i64>().map(Value::from).or_else(|_| object.extract::<u64>().map(Value::from))?
     } else if let Ok(number) = object.cast::<PyFloat>() {
-        Number::from_f64(number.value())
-            .ok_or_else(|| PyValueError::new_err("NaN and infinity are not allowed"))?
-            .into()
+        Number::from_f64(number.value()).ok_or_else(|| invalid(object.py(), "NaN and infinity are not allowed"))?.into()
     } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
         object.try_iter()?.map(|item| inner(&item?)).collect::<PyResult<_>>()?
     } else {
@@ -118,10 +120,10 @@ pub fn from_keywords<T: serde::de::DeserializeOwned>(
     laozhen::from_json(fields).map_err(|error| exception(py, error))
 }
 
-/// A float32 array is copied whole; anything else number by number.
+/// A float32 array in native byte order is copied whole; anything else number by number.
 pub fn vector(object: &Bound<PyAny>) -> PyResult<Vec<f32>> {
     match PyBuffer::<f32>::get(object) {
-        Ok(buffer) if buffer.dimensions() == 1 => buffer.to_vec(object.py()),
+        Ok(buffer) if buffer.dimensions() == 1 && buffer.format() == c"f" => buffer.to_vec(object.py()),
         _ => object.try_iter()?.map(|number| number?.extract()).collect(),
     }
 }

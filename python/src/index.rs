@@ -7,7 +7,7 @@ use std::time::Duration;
 use laozhen::eval::{self, Task};
 use laozhen::sync::{Converter, SyncOptions};
 use laozhen::{Document, Error, ForgetRequest, Index, Mode, Options, SearchRequest, Viewer, WordList};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
@@ -52,11 +52,10 @@ impl PyIndex {
         }
         if let Some(vectors) = vectors {
             if vectors.len()? != parsed.len() {
-                return Err(PyValueError::new_err(format!(
-                    "there are {} documents but {} vectors",
-                    parsed.len(),
-                    vectors.len()?
-                )));
+                return Err(convert::invalid(
+                    py,
+                    format!("there are {} documents but {} vectors", parsed.len(), vectors.len()?),
+                ));
             }
             for (document, vector) in parsed.iter_mut().zip(vectors.try_iter()?) {
                 let vector = convert::vector(&vector?)?;

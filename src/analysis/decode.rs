@@ -32,6 +32,6 @@ pub(crate) fn encoding_of(bytes: &[u8]) -> &'static Encoding {
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, false);
-    // The `cn` hint settles short files in favour of Chinese encodings.
-    detector.guess(Some(b"cn"), Utf8Detection::Deny)
+    // Singapore's domain is the hint that favours both GB18030 and Big5, which settles short files.
+    detector.guess(Some(b"sg"), Utf8Detection::Deny)
 }

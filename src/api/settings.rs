@@ -19,7 +19,7 @@ pub struct Settings {
     pub time_zone: String,
     /// The ranking weights.
     pub weights: Weights,
-    /// What files get by their path. The last matching rule wins, field by field.
+    /// What files get by their path. The last matching rule wins, field by field; for who may read, the narrower.
     pub rules: Vec<PathRule>,
     /// The sources to trust, most trusted first.
     pub source_priority: Vec<String>,

@@ -97,7 +97,9 @@ fn print_retrieval(report: &Report) -> Result<()> {
     report.embedding_ms.iter().try_for_each(|ms| say!("{DIM}Embedding a query adds {ms:.2} ms.{DIM:#}"))?;
 
     let Some(default) = report.modes.last() else { return Ok(()) };
-    say!("\n{BOLD}{:19}{:23}{:23}{BOLD:#}", format!("minus {}", default.name), " nDCG@10", " hit@1")?;
+    if runs().count() > 1 {
+        say!("\n{BOLD}{:19}{:23}{:23}{BOLD:#}", format!("minus {}", default.name), " nDCG@10", " hit@1")?;
+    }
     runs().filter(|run| run.name != default.name).try_for_each(|run| {
         say!("{:19}{} {}", run.name, interval(run.difference.ndcg10), interval(run.difference.hit1))
     })?;

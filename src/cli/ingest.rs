@@ -182,5 +182,7 @@ pub(super) fn summary(report: &SyncReport) -> String {
     counts
         .iter()
         .filter(|(count, _)| *count > 0)
-        .fold(format!("{} documents indexed", report.added), |line, (count, what)| format!("{line}, {count} {what}"))
+        .fold(format!("{} indexed", output::counted(report.added, "document")), |line, (count, what)| {
+            format!("{line}, {count} {what}")
+        })
 }

@@ -242,7 +242,9 @@ pub(super) struct Backup {
 
 impl Backup {
     pub fn run(self) -> Result<()> {
-        self.folder.open()?.backup(self.target)
+        self.folder.open()?.backup(&self.target)?;
+        output::tell(&format!("copied to {}", safe(&self.target.to_string_lossy())));
+        Ok(())
     }
 }
 

@@ -57,3 +57,8 @@ pub(super) fn safe(text: &str) -> String {
     };
     text.chars().map(harmless).collect()
 }
+
+/// "1 hit", "2 hits".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -155,9 +155,10 @@ impl Search {
                 .try_for_each(|(rank, hit)| say!("{} Q0 {} {rank} {} laozhen", word(id), word(&hit.id), hit.score));
         }
         print_understanding(response)?;
-        (1..).zip(&response.hits).try_for_each(|(rank, hit)| print_hit(&format!("{rank:2}."), hit))?;
-        response.blocked.iter().try_for_each(|hit| print_hit("  ✗", hit))?;
-        tell(&format!("{DIM}{} hits in {:.1} ms{DIM:#}", response.hits.len(), response.took_ms));
+        let is_expanded = self.fields.expand.is_some();
+        (1..).zip(&response.hits).try_for_each(|(rank, hit)| print_hit(&format!("{rank:2}."), hit, is_expanded))?;
+        response.blocked.iter().try_for_each(|hit| print_hit("  ✗", hit, is_expanded))?;
+        tell(&format!("{DIM}{} in {:.1} ms{DIM:#}", output::counted(response.hits.len(), "hit"), response.took_ms));
         Ok(())
     }
 }
@@ -203,7 +204,7 @@ fn print_understanding(response: &SearchResponse) -> Result<()> {
         .try_for_each(|(label, list)| say!("{DIM}{label}: {}{DIM:#}", safe(&list.join(", "))))
 }
 
-fn print_hit(marker: &str, hit: &Hit) -> Result<()> {
+fn print_hit(marker: &str, hit: &Hit, is_expanded: bool) -> Result<()> {
     let (place, standing, colour) = (&hit.location, &hit.standing, if hit.score >= 0.5 { GOOD } else { DIM });
     let title = std::iter::once(&hit.title)
         .chain(&place.headings)
@@ -218,7 +219,7 @@ fn print_hit(marker: &str, hit: &Hit) -> Result<()> {
         safe(&title),
         safe(&hit.id)
     )?;
-    say!("    {}", highlighted(hit))?;
+    say!("    {}", highlighted(hit, is_expanded))?;
     let mut warnings =
         Vec::from_iter(hit.sibling.iter().map(|name| format!("about {name}, not the name that was asked for")));
     warnings.extend(standing.redirected_from.iter().map(|id| format!("the version that holds, in place of {id}")));
@@ -235,11 +236,14 @@ fn print_hit(marker: &str, hit: &Hit) -> Result<()> {
         .try_for_each(|why| say!("    {DIM}{}{DIM:#}", safe(&serde_json::to_string(why).unwrap_or_default())))
 }
 
-/// A short passage whole, a long one by its snippet, with its matches in colour.
-fn highlighted(hit: &Hit) -> String {
+/// A short or expanded passage whole, a long one by its snippet, with its matches in colour.
+fn highlighted(hit: &Hit, is_expanded: bool) -> String {
     let chars: Vec<char> = hit.text.chars().collect();
-    let snippet =
-        hit.text.find(&hit.snippet).filter(|_| chars.len() > 160).map(|byte| hit.text[..byte].chars().count());
+    let snippet = hit
+        .text
+        .find(&hit.snippet)
+        .filter(|_| chars.len() > 160 && !is_expanded)
+        .map(|byte| hit.text[..byte].chars().count());
     let shown = snippet.map_or(0..chars.len(), |start| start..start + hit.snippet.chars().count());
     let is_marked = |at: usize| hit.highlights.iter().any(|&[start, end]| (start..end).contains(&at));
     let paint = |run: &[usize]| {

@@ -82,7 +82,9 @@ pub fn run<I: Borrow<Index>>(task: Task, open: impl FnOnce() -> Result<I>, with_
         Task::Retrieval(Set { documents, queries }) => {
             let opened = open()?;
             let index = opened.borrow();
-            if index.stats()?.documents == 0 {
+            if documents.is_empty() {
+                queries.iter().try_for_each(|query| query.check_against(index))?;
+            } else if index.stats()?.documents == 0 {
                 index.add(documents)?.into_result()?;
             }
             if index.has_pending_vectors()? {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::error::{AtPath, require};
 use crate::files::{JsonLines, csv_rows};
-use crate::{Document, Error, Result, SearchRequest, decode};
+use crate::{Document, Error, Index, Result, SearchRequest, decode};
 
 /// MemDaily's own protocol mixes unrelated passages into each user's messages.
 const NOISE_PER_USER: usize = 100;
@@ -55,6 +55,18 @@ fn read_table(path: &Path) -> Result<Vec<(u32, Vec<String>)>> {
         .filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
         .map(|row| (row.number, row.cells))
         .collect())
+}
+
+impl LabelledQuery {
+    /// A mistyped id would otherwise pass for a miss.
+    pub(super) fn check_against(&self, index: &Index) -> Result<()> {
+        let SearchRequest { query, scope, .. } = &self.request;
+        for id in self.relevant.keys() {
+            let is_there = index.get(id, scope.as_deref())?.is_some() || index.get(id, None)?.is_some();
+            crate::error::require!(is_there, "the query {query:?} expects {id:?}, but the index has no such document");
+        }
+        Ok(())
+    }
 }
 
 impl Set {

@@ -13,7 +13,7 @@ const OTHER_DATES: [&str; 16] = [
     "截止", "失效", "到期", "出生", "结束", "有效", "入职", "交付", "完成", "成立", "购", "上线", "开始", "计划",
     "due", "expir",
 ];
-const MONTH: i64 = 32 * 86_400_000_000;
+const MONTH: i64 = 32 * crate::time::DAY;
 
 pub(super) fn time_of(prose: &Prose, name: &str, clock: &Clock) -> Option<String> {
     let lines = prose.blocks.iter().filter_map(|block| match block {

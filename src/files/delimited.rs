@@ -29,7 +29,7 @@ pub(crate) fn csv_rows(text: &str, path: &str) -> Result<Vec<Row>> {
         require!(
             !is_open,
             "line {}: a quote is opened and never closed",
-            reader.position().line().saturating_sub(breaks + 1).max(1)
+            record.position().map_or(1, csv::Position::line)
         );
         breaks_in_cells += breaks;
         // The reader skips empty lines, which a spreadsheet counts.

@@ -30,15 +30,27 @@ impl Row {
         cells
     }
 
-    /// Column names are words, or years.
+    /// Column names are words, years or months.
     fn is_labels(&self) -> bool {
-        let is_value = |cell: &&str| {
-            cell.parse::<u16>().map_or_else(
-                |_| cell.bytes().all(|byte| b"0123456789.,-/:% ".contains(&byte)),
-                |year| !(1900..2100).contains(&year),
-            )
+        let is_year = |text: &str| text.parse::<u16>().is_ok_and(|year| (1900..2100).contains(&year));
+        let is_period = |cell: &str| {
+            cell.split_once(['-', '/']).map_or(is_year(cell), |(year, month)| is_year(year) && month.len() <= 2)
         };
+        let is_value = |cell: &&str| cell.bytes().all(|byte| b"0123456789.,-/:% ".contains(&byte)) && !is_period(cell);
         2 * self.filled().filter(is_value).count() < self.filled().count()
+    }
+
+    /// CSV keeps a merged cell's value only in its first place. This repeats a header's over the columns `below` it.
+    fn spread_over(&mut self, below: &Self) {
+        let has =
+            |one: &Self, other: &Self| one.cells.iter().zip(&other.cells).any(|(a, b)| !a.is_empty() && b.is_empty());
+        if below.is_labels() && has(self, below) && has(below, self) {
+            for column in 1..self.cells.len().min(below.cells.len()) {
+                if self.cells[column].is_empty() && !below.cells[column - 1].is_empty() {
+                    self.cells[column] = self.cells[column - 1].clone();
+                }
+            }
+        }
     }
 }
 
@@ -65,11 +77,13 @@ impl Table {
         let preamble = rows.drain(..first).map(|row| row.distinct().join(" ")).collect();
         let mut header = Vec::new();
         if rows.len() > 1 && rows[0].is_labels() {
-            let top = rows.remove(0);
+            let mut top = rows.remove(0);
+            top.spread_over(&rows[0]);
+            let columns = || top.cells.iter().zip(&rows[0].cells).collect::<HashSet<_>>().len();
             let has_groups = top.distinct().len() < top.filled().count()
                 && rows.len() > 1
                 && rows[0].is_labels()
-                && rows[0].distinct().len() > top.distinct().len();
+                && columns() > top.distinct().len();
             header = top.cells;
             if has_groups {
                 let lower = rows.remove(0).cells;
@@ -178,8 +192,9 @@ pub(super) fn documents(
     Ok(items)
 }
 
-/// A number, if writing it back gives the same text: 007 and an 18-digit id stay text.
+/// A number, with or without thousands separators. 007 and an 18-digit id stay text.
 fn typed(cell: &str) -> Value {
-    let number = cell.parse::<serde_json::Number>().ok().filter(|_| cell.len() <= 15);
+    let is_grouped = cell.split('.').next().is_some_and(|whole| whole.split(',').skip(1).all(|group| group.len() == 3));
+    let number = cell.replace(',', "").parse::<serde_json::Number>().ok().filter(|_| is_grouped && cell.len() <= 15);
     number.map_or_else(|| cell.into(), Value::Number)
 }

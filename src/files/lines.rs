@@ -9,11 +9,14 @@ use crate::analysis::encoding_of;
 use crate::error::AtPath;
 use crate::{Error, Result, limits};
 
+/// The bytes that told the encoding, then the rest, as UTF-8.
+type Decoded<R> = DecodeReaderBytes<Chain<Cursor<Vec<u8>>, R>, Vec<u8>>;
+
 /// Reads a JSON value from each line that is not blank, in any encoding that [`decode`](crate::decode) reads.
 ///
 /// An item is the line's number and its value or fault. An outer error is one of input, and ends the stream.
 pub struct JsonLines<R> {
-    input: BufReader<DecodeReaderBytes<Chain<Cursor<Vec<u8>>, R>, Vec<u8>>>,
+    input: BufReader<Decoded<R>>,
     name: String,
     number: usize,
     line: Vec<u8>,

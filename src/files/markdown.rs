@@ -43,26 +43,28 @@ fn front_matter(yaml: &str, prose: &mut Prose) -> Result<bool> {
     let Some(Yaml::Hash(fields)) = is_tame.then(|| YamlLoader::load_from_str(yaml).ok()?.into_iter().next()).flatten()
     else {
         require!(
-            !yaml.lines().any(|line| line.starts_with("readers")),
+            !yaml.lines().any(|line| line.trim_start().to_lowercase().starts_with("readers")),
             "its front matter names `readers`, but is not valid YAML"
         );
         return Ok(false);
     };
     for (name, value) in fields.iter().filter_map(|(name, value)| Some((name.as_str()?, json(value, 0)))) {
-        match (name, value) {
+        match (name.to_lowercase().as_str(), value) {
             ("title" | "标题", Value::String(title)) => prose.document.title = title,
-            ("readers", Value::String(group)) => prose.document.readers = Some(vec![group]),
-            ("readers", groups) => {
-                let groups = serde_json::from_value(groups)
-                    .map_err(|_| Error::invalid("`readers` in its front matter is not a list of groups"));
-                prose.document.readers = Some(groups?);
-            }
+            ("readers", value) => prose.document.readers = Some(groups(value)?),
             (_, value) => _ = prose.document.metadata.insert(name.to_owned(), value),
         }
     }
     let time = TIME_FIELDS.iter().find_map(|&name| prose.document.metadata.get(name));
     prose.stated_time = time.map(|time| time.as_str().map_or_else(|| time.to_string(), str::to_owned));
     Ok(true)
+}
+
+/// A YAML list, or names between commas of either width.
+fn groups(value: Value) -> Result<Vec<String>> {
+    let listed: Vec<String> = serde_json::from_value(if value.is_string() { vec![value].into() } else { value })
+        .map_err(|_| Error::invalid("`readers` in its front matter is not a list of groups"))?;
+    Ok(listed.iter().flat_map(|names| names.split([',', '，', '、'])).map(|name| name.trim().to_owned()).collect())
 }
 
 fn json(yaml: &Yaml, depth: usize) -> Value {

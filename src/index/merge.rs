@@ -25,7 +25,10 @@ impl Store {
         let snapshot = self.snapshot()?;
         if let Some(parts) = plan(&snapshot, is_thorough) {
             let merged = Merged::build(&self.folder, parts, Some(observer))?;
-            self.write(|transaction| Ok(merged.install(transaction)))?;
+            self.write(|transaction| {
+                merged.install(transaction);
+                Ok(())
+            })?;
         } else if let Some(part) =
             snapshot.parts.iter().find(|part| awaits_graph(part) && part.alive_count() >= LEAST_GRAPH_ROWS)
         {

@@ -17,8 +17,11 @@ impl Reader<'_> {
         for (part, file) in self.snapshot.parts.iter().filter_map(|part| Some((part, part.vectors.as_ref()?))) {
             file.verify()?;
             let (matrix, allowed) = (file.matrix(), self.allowed().slice(part.rows()));
-            let (allowed_count, beam) = (allowed.count(), count.max(BEAM));
-            let expected_comparisons = COMPARISONS_PER_CANDIDATE * beam * part.segment.rows() / allowed_count.max(1);
+            let allowed_count = allowed.count();
+            // The nearest rows that pass a filter lie farther out, where a search needs more candidates.
+            let sparseness = part.segment.rows() as f32 / allowed_count.max(1) as f32;
+            let beam = count.max((BEAM as f32 * sparseness.min(3.0)) as usize);
+            let expected_comparisons = ((COMPARISONS_PER_CANDIDATE * beam) as f32 * sparseness) as usize;
             let graph = file.graph().filter(|_| !is_exact && expected_comparisons < allowed_count / 2);
             let searched = graph
                 .and_then(|graph| graph.search(matrix, query, beam, allowed_count / 2, |row| allowed.contains(row)));

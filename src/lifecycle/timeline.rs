@@ -10,10 +10,8 @@ use serde_json::{Map, Value};
 use super::conditions;
 use crate::index::keys::{self, Key};
 use crate::index::{Header, Reader, RowId, Snapshot};
-use crate::time::{Clock, Interval};
+use crate::time::{Clock, DAY, Interval};
 use crate::{Claim, Result, SearchRequest, Standing};
-
-const DAY: i64 = 86_400_000_000;
 
 /// A document, and when it holds once later versions have closed it.
 pub(super) struct Version {
@@ -23,6 +21,9 @@ pub(super) struct Version {
     /// Whether a version that the caller may not see closed it, whose start is then not theirs to know.
     is_end_hidden: bool,
 }
+
+/// The versions of one fact, oldest first.
+type Family = Rc<[Rc<Version>]>;
 
 /// What to show for a passage that matched.
 pub(crate) struct Ruling {
@@ -42,7 +43,7 @@ pub(crate) struct Timeline<'a> {
     periods: Vec<Interval>,
     known_at: Option<i64>,
     env: Option<&'a Map<String, Value>>,
-    families: RefCell<HashMap<Key, Rc<[Rc<Version>]>>>,
+    families: RefCell<HashMap<Key, Family>>,
 }
 
 impl<'a> Timeline<'a> {
@@ -257,7 +258,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// A row's document with all the versions of its fact, unless the index had yet to learn it.
-    pub(super) fn version(&self, row: RowId) -> Result<Option<(Rc<Version>, Rc<[Rc<Version>]>)>> {
+    pub(super) fn version(&self, row: RowId) -> Result<Option<(Rc<Version>, Family)>> {
         let (row, header) = (self.snapshot.document_rows(row).start, self.snapshot.header(row)?);
         let family = match &header.document.key {
             Some(fact) => self.family(keys::versions(header.document.scope.as_deref(), fact))?,
@@ -267,7 +268,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// The versions of a fact, oldest first. Those that the caller may not see still close earlier ones.
-    pub(super) fn family(&self, key: Key) -> Result<Rc<[Rc<Version>]>> {
+    pub(super) fn family(&self, key: Key) -> Result<Family> {
         if let Some(family) = self.families.borrow().get(&key) {
             return Ok(Rc::clone(family));
         }

@@ -149,8 +149,7 @@ impl Code {
             return None;
         }
         if !passage.is_unit_edge(end) {
-            let is_part = self.required.len() >= DISTINCTIVE_DIGITS && self.required == self.number && !self.is_version;
-            return self.in_long_number(passage, at).filter(|_| is_part);
+            return self.in_long_number(passage, at);
         }
         let has_other_stem = self.required.start == self.number.start
             && at > 0
@@ -194,7 +193,8 @@ impl Code {
 
     fn in_long_number(&self, passage: Cells, at: usize) -> Option<Sighting> {
         let whole = passage.unit_start(at + 1)..passage.unit_end(at);
-        (whole.len() >= crate::analysis::terms::LONG_NUMBER && dots(&passage.codes[whole.clone()]) == 0)
+        let may_be_part = self.is_identifier() && self.required == self.number;
+        (may_be_part && whole.len() >= crate::analysis::terms::LONG_NUMBER && dots(&passage.codes[whole.clone()]) == 0)
             .then(|| Sighting::new(whole, Verdict::Covered))
     }
 
@@ -204,11 +204,9 @@ impl Code {
         let stem = self.part(&self.stem);
         let has_stem =
             !stem.is_empty() && at >= stem.len() && passage.has_at(at - stem.len(), stem) && passage.continues(at);
-        if let Some(inside) = found.windows(asked.len()).position(|window| window == asked).filter(|_| !self.is_version)
-        {
-            return self
-                .in_long_number(passage, at + inside)
-                .or_else(|| has_stem.then(|| self.relative(passage, at - stem.len(), at))?);
+        let inside = found.windows(asked.len()).position(|window| window == asked);
+        if let Some(whole) = inside.and_then(|inside| self.in_long_number(passage, at + inside)) {
+            return Some(whole);
         }
         let is_marked = has_version_mark(passage, at);
         let is_version = self.is_version
@@ -227,7 +225,7 @@ impl Code {
 
     /// What stands after the name's stem: a sibling, or a range or family that covers the name.
     fn relative(&self, passage: Cells, start: usize, after_stem: usize) -> Option<Sighting> {
-        if !passage.continues(after_stem) || !passage.is_unit_edge(after_stem) {
+        if (start < after_stem && !passage.continues(after_stem)) || !passage.is_unit_edge(after_stem) {
             return None;
         }
         let number = after_stem..number_end(passage, after_stem);

@@ -49,7 +49,11 @@ impl Person {
             let end = start + self.name.len();
             if passage.has_at(start, &self.name) {
                 let may_grow = self.name.len() == self.surname_length + 1;
-                let follower = if may_grow { belongs(passage, end) } else { Belongs::No };
+                let follower = match belongs(passage, end) {
+                    _ if !may_grow => Belongs::No,
+                    Belongs::Perhaps if stands_alone(passage, &passage.codes[start..=end]) => Belongs::Yes,
+                    other => other,
+                };
                 let is_in_longer_name =
                     may_grow && shortest_at(passage, start).is_some_and(|(.., shortest)| shortest > end);
                 // 行李|明细 has no 李明 in it.
@@ -70,6 +74,11 @@ impl Person {
         };
         passage.find(surname).filter_map(sighting).collect()
     }
+}
+
+/// Whether a passage has `name` with nothing joined to it, as in a title or a list of people.
+fn stands_alone(passage: Cells, name: &[u16]) -> bool {
+    passage.find(name).any(|at| (at == 0 || !passage.continues(at)) && !passage.continues(at + name.len()))
 }
 
 /// For a name at `start`: its surname's length, whether that surname is a clear sign, and its least end.

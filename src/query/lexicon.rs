@@ -77,7 +77,10 @@ impl Lexicon {
             if fields.len() > 1 && fields.last().is_some_and(|frequency| is_number(frequency)) {
                 fields.pop();
             }
-            require!(fields.len() == 1 || line.is_ascii(), "expected a word, then optionally a whole number and a tag");
+            require!(
+                (fields.len() == 1 || line.is_ascii()) && !line.contains([',', '，']),
+                "expected a word, then optionally a whole number and a tag, with spaces between"
+            );
             lexicon.words.insert(entry(&fields.join(" "))?.codes);
             Ok(())
         })?;
@@ -153,7 +156,7 @@ impl Synonyms {
     fn parse(source: &str) -> Result<Self> {
         let mut synonyms = Self::default();
         for_each_line(source, |line| {
-            let line = line.replace("\\,", " ").replace("＝＞", "=>").replace('，', ",").replace('、', ",");
+            let line = line.replace("\\,", " ").replace("＝＞", "=>").replace(['，', '、'], ",");
             let side = |side: &str| {
                 side.split(',').filter(|word| !word.trim().is_empty()).map(entry).collect::<Result<Arc<[Text]>>>()
             };

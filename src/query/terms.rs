@@ -37,6 +37,13 @@ pub(crate) struct Alternative {
     pub postings: index::Term,
 }
 
+impl Alternative {
+    /// The share of the query that it earns.
+    pub fn weight(&self, terms: &[Term]) -> f32 {
+        self.share * self.terms.iter().map(|&term| terms[term].weight).sum::<f32>()
+    }
+}
+
 pub(super) fn weigh(
     cells: Cells,
     roles: &[Role],

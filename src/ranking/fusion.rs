@@ -38,7 +38,9 @@ pub(super) fn fuse(legs: &[(Leg, Vec<RowId>)], mode: Mode, depth: usize) -> Vec<
     for candidate in &mut candidates {
         let term = |leg: Leg| candidate.ranks[leg as usize].map(|rank| (k + 1.0) / (k + rank as f32));
         let lexical = [Leg::Terms, Leg::Name, Leg::Time].into_iter().filter_map(term).fold(0.0, f32::max);
-        candidate.score = (lexical + vector_weight * term(Leg::Vector).unwrap_or(0.0)) / (1.0 + vector_weight);
+        // Vectors are blind to dates, so their silence does not count against what a time proposes.
+        let vector = term(Leg::Vector).unwrap_or(0.0).max(term(Leg::Time).unwrap_or(0.0));
+        candidate.score = (lexical + vector_weight * vector) / (1.0 + vector_weight);
     }
     let is_assured =
         |candidate: &Candidate| [Leg::Name, Leg::Time].iter().any(|&leg| candidate.ranks[leg as usize].is_some());

@@ -15,6 +15,8 @@ const B: f32 = 0.8;
 /// What closeness and exact wording add, against 1 for having the terms at all.
 const CLOSENESS_WEIGHT: f32 = 0.45;
 const VERBATIM_WEIGHT: f32 = 0.45;
+/// What is left to a passage that has characters of the query but none of its words: 质量保证 for 质保.
+const SCATTERED: f32 = 0.5;
 /// Terms are close within one and a half times the query's length and this many cells.
 const WINDOW_SLACK: usize = 16;
 /// A heading path of more cells than this says less about each passage under it.
@@ -110,9 +112,20 @@ impl<'a> Scorer<'a> {
                 .for_each(|&term| evidence[term] = evidence[term].max(alternative.share * saturate(count)));
         }
         let coverage: f32 = terms.iter().zip(&*evidence).map(|(term, evidence)| term.weight * evidence).sum();
-        let score = (coverage
-            + CLOSENESS_WEIGHT * self.densest_window(heading_cells)
-            + self.verbatim_weight * self.verbatim(passage))
+        let words = terms.iter().zip(&*evidence).filter(|(term, _)| term.is_shown);
+        let best_word = words.map(|(_, &evidence)| evidence).reduce(f32::max).unwrap_or(1.0);
+        let wholeness = SCATTERED + (1.0 - SCATTERED) * (2.0 * best_word).min(1.0);
+        // A synonym is in one piece, as the word itself would be.
+        let synonym = self
+            .query
+            .alternatives
+            .iter()
+            .zip(&self.counts[terms.len()..])
+            .map(|(alternative, count)| count.min(1.0) * alternative.weight(terms))
+            .fold(0.0, f32::max);
+        let (closeness, verbatim) =
+            (self.densest_window(heading_cells).max(synonym), self.verbatim(passage).max(synonym * synonym));
+        let score = wholeness * (coverage + CLOSENESS_WEIGHT * closeness + self.verbatim_weight * verbatim)
             / (1.0 + CLOSENESS_WEIGHT + self.verbatim_weight);
         self.scored.insert(row, (score, start));
         score
@@ -147,7 +160,7 @@ impl<'a> Scorer<'a> {
 
     /// How much of each phrase the passage has word for word. Half a phrase earns a quarter.
     fn verbatim(&mut self, passage: Cells) -> f32 {
-        let asked = &self.query.text.codes;
+        let (asked, cells) = (&self.query.text.codes, self.query.text.cells());
         self.longest_runs.fill(0.0);
         // Where the run being followed ends, in the passage and in the query.
         let mut followed = (0, 0);
@@ -166,6 +179,8 @@ impl<'a> Scorer<'a> {
             };
             let length = (term.cells.len()..room).take_while(is_same).count() + term.cells.len();
             followed = (at + length, start + length);
+            // 笔记本质量 has no more of 笔记本质保 than its first word.
+            let length = (1..=length).rfind(|&length| cells.is_word_edge(start + length)).unwrap_or(length);
             self.longest_runs[phrase] =
                 self.longest_runs[phrase].max(self.weight_before[start + length] - self.weight_before[start]);
         }

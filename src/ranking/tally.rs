@@ -33,14 +33,10 @@ pub(super) struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub fn new(query: &'a Query, reader: &'a Reader<'a>, scorer: &Scorer, effort: f32) -> Self {
         let mut unread: Vec<(&index::Term, f32)> = Vec::new();
-        let alternatives = query.alternatives.iter().map(|alternative| {
-            (
-                &alternative.postings,
-                alternative.share
-                    * alternative.terms.iter().map(|&term| query.terms[term].weight).sum::<f32>()
-                    * ONE_TERM_FOR_ALL,
-            )
-        });
+        let alternatives = query
+            .alternatives
+            .iter()
+            .map(|alternative| (&alternative.postings, alternative.weight(&query.terms) * ONE_TERM_FOR_ALL));
         for (postings, weight) in query
             .terms
             .iter()

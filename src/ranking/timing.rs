@@ -4,7 +4,7 @@ use super::Candidate;
 use super::tally::Tally;
 use crate::index::{Facts, Reader, RowId, RowSet};
 use crate::query::Query;
-use crate::time::Interval;
+use crate::time::{DAY, Interval};
 
 /// The relevance of a passage that has nothing for it but its time.
 const ONLY_TIMELY: f32 = 0.02;
@@ -28,7 +28,7 @@ impl<'a> Timing<'a> {
         let grade = |asked: Interval| {
             let mention = |(index, mention): (usize, &Interval)| {
                 // 2025年 does not mention a day of it, but 3月5日至8日 does.
-                let is_close = mention.is_closed() && mention.length() / 8 <= asked.length().max(86_400_000_000);
+                let is_close = mention.is_closed() && mention.length() / 8 <= asked.length().max(DAY);
                 let grade = if asked.contains(mention.start) && mention.length() <= asked.length() {
                     0.85
                 } else if is_close {

@@ -92,7 +92,8 @@ impl KeyFile {
         let secret = format!("lz_{}", crate::random_token()?);
         self.edit(|keys| {
             require!(keys.iter().all(|key| key.name != name), "there is a key named {name:?} already");
-            Ok(keys.push(Key { name: name.to_owned(), access, sha256: hex(&Sha256::digest(&secret)) }))
+            keys.push(Key { name: name.to_owned(), access, sha256: hex(&Sha256::digest(&secret)) });
+            Ok(())
         })?;
         Ok(secret)
     }
@@ -101,7 +102,8 @@ impl KeyFile {
     pub fn revoke(&self, name: &str) -> Result<()> {
         self.edit(|keys| {
             require!(keys.iter().any(|key| key.name == name), "there is no key named {name:?}");
-            Ok(keys.retain(|key| key.name != name))
+            keys.retain(|key| key.name != name);
+            Ok(())
         })
     }
 

@@ -31,7 +31,7 @@ use crate::{Index, Result};
 pub struct SyncOptions {
     /// The first part of the documents' ids; the folder's own name unless given.
     pub root: Option<String>,
-    /// How tables and JSON become documents. The index remembers them for the folder until others are given.
+    /// How tables and JSON become documents. The index remembers them for the path until others are given.
     pub columns: Columns,
     /// Commands for formats that have no reader, or to use in place of one.
     pub converters: Vec<Converter>,

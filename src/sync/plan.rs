@@ -109,7 +109,7 @@ impl Plan {
                 rule => rule.unwrap_or_default(),
             };
             let recipe = xxhash_rust::xxh3::xxh3_64(
-                format!("{READERS_VERSION} {}", serde_json::json!([rule, root.columns])).as_bytes(),
+                format!("{READERS_VERSION} {}", serde_json::json!([rule, root.columns(&path)])).as_bytes(),
             );
             let is_whole = |record: &&FileRecord| {
                 !record.has_documents || snapshot.row_with(&keys::origin(&root.name, &path)).is_some()

@@ -1,6 +1,8 @@
 //! The folders that an index is kept in step with, each under a name of its own.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +19,8 @@ struct Record {
     folder: String,
     /// Where the index was, so that the two can move together.
     index: String,
-    columns: Columns,
+    /// By the path below the folder that they were given for.
+    columns: BTreeMap<String, Columns>,
     /// Whether the folder itself has been synced, rather than only files in it.
     is_whole: bool,
 }
@@ -29,7 +32,7 @@ pub(super) struct Root {
     pub within: String,
     /// The file or folder to walk.
     pub start: PathBuf,
-    pub columns: Columns,
+    columns: BTreeMap<String, Columns>,
     index: PathBuf,
     is_whole: bool,
 }
@@ -72,18 +75,24 @@ impl Root {
                 record.folder
             );
         }
-        let remembered = record.map(|record| &record.columns).filter(|_| options.columns == Columns::default());
+
         let within = portable(start.strip_prefix(&folder).unwrap_or(Path::new("")));
+        let mut columns = record.map(|record| record.columns.clone()).unwrap_or_default();
+        if options.columns != Columns::default() {
+            columns.retain(|path, _| !Path::new(path).starts_with(&within));
+            columns.insert(within.clone(), options.columns.clone());
+        }
         let is_whole = within.is_empty() || record.is_some_and(|record| record.is_whole);
-        Ok(Self {
-            columns: remembered.unwrap_or(&options.columns).clone(),
-            name,
-            folder,
-            within,
-            start,
-            index,
-            is_whole,
-        })
+        Ok(Self { columns, name, folder, within, start, index, is_whole })
+    }
+
+    /// The columns that were given for a file, or else for the nearest folder above it.
+    pub fn columns(&self, path: &str) -> &Columns {
+        static UNNAMED: LazyLock<Columns> = LazyLock::new(Columns::default);
+        self.columns
+            .iter()
+            .rfind(|(given, _)| Path::new(path).starts_with(given))
+            .map_or(&UNNAMED, |(_, columns)| columns)
     }
 
     pub fn id(&self, path: &str) -> String {

@@ -23,17 +23,22 @@ impl<'a> Rules<'a> {
 
     /// All that the matching rules say of a file, as one rule. A rule for a folder covers what is in it.
     pub fn for_file(&self, root: &str, path: &str) -> Result<PathRule> {
-        let full = format!("{root}/{path}");
-        let ends = || full.match_indices('/').map(|(end, _)| end).chain([full.len()]);
-        let covers = |glob: &GlobMatcher| {
-            ends().any(|end| {
+        let covers = |glob: &GlobMatcher, path: &str| {
+            let full = format!("{root}/{path}");
+            full.match_indices('/').map(|(end, _)| end).chain([full.len()]).any(|end| {
                 glob.is_match(&full[..end]) || full.get(root.len() + 1..end).is_some_and(|below| glob.is_match(below))
             })
         };
-        let mut merged = PathRule::default();
-        for (_, rule) in self.0.iter().filter(|(glob, _)| covers(glob)) {
-            if rule.readers.is_some() || rule.public {
-                (merged.readers, merged.public) = (rule.readers.clone(), rule.public);
+        let lies_in = |inner: &GlobMatcher, outer: &GlobMatcher| {
+            let pattern = inner.glob().glob();
+            covers(outer, pattern.strip_prefix(&format!("{root}/")).unwrap_or(pattern))
+        };
+        let (mut merged, mut deciding) = (PathRule::default(), None);
+        for (glob, rule) in self.0.iter().filter(|(glob, _)| covers(glob, path)) {
+            // Whatever their order, a wider rule does not open what a narrower one closed.
+            let overrules = |earlier| lies_in(glob, earlier) || (!rule.public && !lies_in(earlier, glob));
+            if (rule.readers.is_some() || rule.public) && deciding.is_none_or(overrules) {
+                (merged.readers, merged.public, deciding) = (rule.readers.clone(), rule.public, Some(glob));
             }
             for (field, value) in [
                 (&mut merged.scope, &rule.scope),

@@ -37,7 +37,7 @@ pub(super) fn carry_out(
     converters: &[Converter],
 ) -> Result<SyncReport> {
     let clock = snapshot.clock.at(None)?;
-    let source = |path| Source { root: &root.name, path, columns: &root.columns, clock: &clock };
+    let source = |path| Source { root: &root.name, path, columns: root.columns(path), clock: &clock };
     let mut importer = Importer { report: plan.report, ..Importer::new(index, None) };
     // What no rule covers any more must not stay published while the rest is read.
     let (refused, gone): (Vec<_>, Vec<_>) =

@@ -15,6 +15,9 @@ use super::scan;
 use crate::analysis::Folded;
 use crate::{Error, Result};
 
+/// A day in microseconds.
+pub(crate) const DAY: i64 = 86_400_000_000;
+
 /// The zone of an index whose settings name none. The machine's zone is never used.
 pub const DEFAULT_ZONE: &str = "Asia/Shanghai";
 
@@ -163,7 +166,11 @@ impl Clock {
         if let Some(instant) = self.standard(text).filter(|_| text.contains(':')) {
             return Ok(Interval { start: instant.as_microsecond(), end: instant.as_microsecond() + 1 });
         }
-        self.whole(text, placement)
+        // A date that no one would say, such as a database's 9999-12-31, is still a date.
+        self.whole(text, placement).or_else(|error| {
+            let start = self.standard(text).ok_or(error)?.as_microsecond();
+            Ok(Interval { start, end: start + DAY })
+        })
     }
 
     /// A moment as RFC 3339 in this zone.
@@ -181,7 +188,9 @@ impl Clock {
     fn standard(&self, text: &str) -> Option<Timestamp> {
         let pieces = Pieces::parse(text.trim()).ok()?;
         let zone = pieces.to_numeric_offset().map_or_else(|| self.zone.clone(), TimeZone::fixed);
-        zone.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()
+        // The last days of 9999 lie beyond the last timestamp.
+        let date = pieces.date().min(jiff::civil::date(9999, 12, 28));
+        zone.to_timestamp(date.to_datetime(pieces.time().unwrap_or_default())).ok()
     }
 
     fn whole(&self, text: &str, placement: Placement) -> Result<Interval> {

@@ -47,11 +47,13 @@ fn window(cursor: &mut Cursor) -> Option<Expression> {
     let is_this = cursor.follows(&["这"]);
     cursor.word("的");
     let (unit, count) = parts::duration(cursor.skip_spaces())?;
+    // 3月以来 is since March, where 3个月以来 is a length.
+    let is_calendar_month = cursor.follows(&["月"]) && !cursor.follows(&["个月", "半月", "两月"]);
     let side = match (side, cursor.any(&["以来", "来", "以内", "之内", "内"])) {
         // 这一周 is the calendar's week.
         (Some(_), None) if is_this && count == 1 => return None,
         (Some(side), _) => side,
-        (None, Some(0 | 1)) => -1,
+        (None, Some(0 | 1)) if !is_calendar_month => -1,
         (None, _) => return None,
     };
     Some(Expression::Window(unit, side * count))
@@ -90,7 +92,8 @@ fn range_word(cursor: &mut Cursor) -> Option<()> {
 
 /// A point, with the words that make it one end of a range.
 fn bounded(cursor: &mut Cursor) -> Option<Expression> {
-    const OPENERS: &[(&str, fn(Vec<Part>) -> Expression)] = &[
+    type Opening = fn(Vec<Part>) -> Expression;
+    const OPENERS: &[(&str, Opening)] = &[
         ("截至", |parts| Expression::Before(parts, true)),
         ("截止到", |parts| Expression::Before(parts, true)),
         ("截止至", |parts| Expression::Before(parts, true)),

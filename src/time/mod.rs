@@ -26,4 +26,4 @@ mod scan;
 mod time_of_day;
 
 pub use clock::{Clock, DEFAULT_ZONE, TimeSpan};
-pub(crate) use clock::{Interval, Mention};
+pub(crate) use clock::{DAY, Interval, Mention};

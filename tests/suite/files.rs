@@ -24,6 +24,10 @@ fn refusal(name: &str, contents: impl AsRef<[u8]>) -> String {
     Scratch::with_model("none").add_file("r", name, contents.as_ref()).unwrap_err().to_string()
 }
 
+fn texts(index: Scratch) -> Vec<String> {
+    index.export().unwrap().map(|document| document.unwrap().text).collect::<Vec<_>>()
+}
+
 #[test]
 fn word_and_pdf_keep_headings_tables_and_pages() {
     for name in ["handbook.docx", "handbook.pdf"] {
@@ -83,7 +87,6 @@ fn a_csv_reads_alike_however_it_is_saved() {
     let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
         format!("\u{FEFF}{clean}").encode_utf16().flat_map(to_bytes).collect::<Vec<u8>>()
     };
-    let texts = |index: Scratch| index.export().unwrap().map(|document| document.unwrap().text).collect::<Vec<_>>();
     let expected = [
         "編號：007；名稱：會議室投影機；備註：燈泡已經更換, 下個月再檢查",
         "編號：008；名稱：前臺印表機；備註：碳粉快要用完了",
@@ -199,5 +202,23 @@ fn a_bad_file_names_its_cause() {
     ] {
         let message = refusal(name, contents);
         assert!(message.starts_with(name) && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn headers_may_be_months_or_have_two_levels() {
+    assert_eq!(texts(read("a.csv", "产品,2025-01,2025-02\n手机,10,20")), ["产品：手机；2025-01：10；2025-02：20"]);
+    assert_eq!(
+        texts(read("a.csv", "姓名,联系方式,\n,电话,邮箱\n张三,6101,z@example.com")),
+        ["姓名：张三；联系方式 电话：6101；联系方式 邮箱：z@example.com"]
+    );
+}
+
+#[test]
+fn readers_in_front_matter_restrict_however_they_are_typed() {
+    for line in ["readers: [hr, finance]", "Readers: finance", "readers: hr, finance", "readers: [hr，finance]"] {
+        let index = read("a.md", format!("---\n{line}\n---\n工资保密。"));
+        assert!(index.ids("工资").is_empty(), "{line}");
+        assert_eq!(index.ids(serde_json::json!({"query": "工资", "groups": ["finance"]})).len(), 1, "{line}");
     }
 }

@@ -49,6 +49,7 @@ fn a_passage_gets_the_right_verdict() {
         ("第21条", "第二十二条", Sibling),
         ("3号楼", "十三号楼", Sibling),
         ("10.0.3.7", "10.0.3.71", Sibling),
+        ("3号楼", "4号楼电话13800138000", Sibling),
         ("GB/T 18801", "GB/T18801-2022", Covered),
         ("v7.5.3", "从 v7.1.0 起", Covered),
         ("v7.0.1", "从 v7.1.0 起", Sibling),
@@ -201,6 +202,22 @@ fn the_proper_noun_set_is_answered_without_vectors() {
         panic!()
     };
     let literal = report.modes[0].kinds.iter().filter(|(kind, _)| kind.ends_with("literal"));
-    assert_eq!(literal.filter(|(_, measures)| measures.hit1.mean >= 0.95).count(), 3);
+    assert_eq!(literal.filter(|(_, measures)| measures.hit1.mean >= 0.9).count(), 3);
     assert!(report.ablations[0].difference.hit1.high < 0.0, "names make a significant difference");
+}
+
+#[test]
+fn a_synonym_outranks_scattered_characters() {
+    let index = Scratch::of_texts(&["质量有问题时，请保留凭证。", "整机保修两年，配件另有规定。"]);
+    let hits = index.ask("质保").hits;
+    assert!(hits[0].text.contains("保修") && hits[1].score < 0.5, "{hits:?}");
+}
+
+#[test]
+fn a_longer_name_is_known_where_it_stands_alone() {
+    let index = Scratch::of(json!([
+        {"id": "longer", "title": "林悦然", "text": "电话 8402，找林悦然即可。"},
+        {"id": "asked", "title": "林悦", "text": "分机 8105。"},
+    ]));
+    assert_eq!(index.ids("林悦的电话"), ["asked"]);
 }

@@ -108,6 +108,28 @@ fn rules_decide_who_reads_and_a_bad_file_keeps_its_last_version() {
         .unwrap();
     sync(&index);
     assert_eq!(seen_by(&[]), ["盘/公告.txt"]);
+
+    index.write("盘/人事/招聘/启事.txt", "招聘通知");
+    let rules = json!([
+        {"path": "人事/**", "readers": ["hr"]},
+        {"path": "人事/招聘/**", "public": true},
+        {"path": "**/*.txt", "public": true},
+        {"path": "**", "readers": ["staff"]},
+    ]);
+    index.update_settings(json!({"rules": rules})).unwrap();
+    sync(&index);
+    assert_eq!(seen_by(&["staff"]), ["盘/人事/招聘/启事.txt", "盘/公告.txt"], "wider rules open nothing");
+}
+
+#[test]
+fn columns_belong_to_the_file_that_they_were_given_for() {
+    let index = Scratch::with_model("none");
+    index.write("盘/客户.csv", "编号,名称\nK1,远山商贸");
+    index.write("盘/库存.csv", "货品,数量\n纸箱,30");
+    let columns = laozhen::sync::Columns { id_column: Some("编号".into()), ..Default::default() };
+    sync_with(&index, "盘/客户.csv", SyncOptions { columns, ..Default::default() }).unwrap();
+    assert_eq!(sync(&index).failed, []);
+    assert_eq!([index.ids("远山"), index.ids("纸箱")], [["K1"], ["盘/库存.csv#库存:2"]]);
 }
 
 #[test]

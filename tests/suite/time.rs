@@ -98,3 +98,16 @@ fn an_undated_answer_beats_a_timely_passage_on_another_topic() {
     assert_eq!(response.hits[0].id, "answer");
     assert_eq!(json!(response.time)[0]["start"], "2025-03-07T00:00:00+08:00");
 }
+
+#[test]
+fn a_bare_month_is_no_length() {
+    let clock = laozhen::time::Clock::new("Asia/Shanghai", Some("2025-08-10")).unwrap();
+    let start = |text: &str| clock.find(text)[0].start.as_ref().unwrap().date().to_string();
+    assert_eq!([start("3月以来"), start("3个月以来")], ["2025-03-01", "2025-05-11"]);
+}
+
+#[test]
+fn the_end_of_time_in_a_database_is_a_date() {
+    let index = Scratch::of(json!([{"id": "a", "text": "长期有效", "valid_to": "9999-12-31"}]));
+    assert_eq!(index.ids("有效"), ["a"]);
+}
