@@ -112,6 +112,7 @@ pub(crate) struct FileChange {
 /// What a batch did: an outcome for each entry, and the number of documents that files no longer have.
 pub(crate) struct Committed {
     pub outcomes: Vec<Result<Outcome>>,
+    #[cfg_attr(not(feature = "files"), expect(dead_code))]
     pub removed: usize,
     /// The passages whose text the index had no vector for.
     pub embedded: usize,
@@ -137,6 +138,7 @@ impl Batch {
         self.writers.push(writer);
     }
 
+    #[cfg(feature = "files")]
     pub fn len(&self) -> usize {
         self.entries.len()
     }

@@ -84,7 +84,9 @@ impl Code {
             () => han_stem(cells, start, is_free)..start,
         };
         let end = suffix_end(cells, stem.end);
-        if cells.is(stem.start, Kind::Sign) || (end == stem.end && stem.len() > 1) || stem.is_empty() {
+        // In GB/T 18801, the T has gone to the number.
+        let is_taken = is_free[start..end.max(start)].contains(&false);
+        if cells.is(stem.start, Kind::Sign) || (end == stem.end && stem.len() > 1) || stem.is_empty() || is_taken {
             return None;
         }
         let (required, is_family) = (stem.start..end, family::names_series(cells, end));
