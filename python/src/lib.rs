@@ -12,6 +12,9 @@ use pyo3::prelude::*;
 
 use crate::convert::{Signals, plain, released};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyfunction]
 #[pyo3(signature = (text, *, now = None, time_zone = DEFAULT_ZONE))]
 fn find_times<'py>(

@@ -17,7 +17,7 @@ use crate::vectors::{self, Quantized};
 use crate::{Embedder, Error, Mode, Purpose, QueryExplanation, Result, SearchRequest, SearchResponse, Standing};
 
 /// Candidates beyond those for the wanted hits, since rescoring reorders them.
-const SPARE_CANDIDATES: usize = 48;
+const SPARE_CANDIDATES: usize = 25;
 /// A search that still lacks hits with this many candidates returns what it has.
 const DEEPEST: usize = 1 << 18;
 
@@ -77,6 +77,7 @@ impl Index {
             (depth, effort) = (depth * 4, effort * 2.0);
         };
 
+        selection.hits.iter().for_each(|(hit, _)| reader.prefetch_hit(hit.row));
         let presenter = Presenter { snapshot, request, query: &query, ranker: &ranker, ranking: &ranking };
         let present = |chosen: Vec<(Candidate, Standing)>| {
             chosen.into_iter().map(|(candidate, standing)| presenter.hit(&candidate, standing)).collect::<Result<_>>()

@@ -1,26 +1,26 @@
 //! The vector leg: in each segment, a graph search or an exact scan, whichever is cheaper.
 
-use super::{Reader, RowId};
+use super::{Column, Reader, RowId};
 use crate::Result;
 use crate::vectors::Quantized;
 
-/// The least number of candidates that a graph search keeps; it sets the recall.
-const BEAM: usize = 72;
 /// About how many vectors a graph search compares for each candidate that it keeps, when no row is filtered out.
-const COMPARISONS_PER_CANDIDATE: usize = 20;
+const COMPARISONS_PER_CANDIDATE: usize = 16;
 const SAMPLE: usize = 48;
 
 impl Reader<'_> {
     /// The `count` allowed rows nearest to the query, nearest first, with their cosines.
-    pub fn nearest(&self, query: &Quantized, count: usize, is_exact: bool) -> Result<Vec<(f32, RowId)>> {
-        let mut found = Vec::new();
+    ///
+    /// `beam` is the least number of candidates that a graph search keeps, which sets its recall. `None` is exact.
+    pub fn nearest(&self, query: &Quantized, count: usize, beam: Option<usize>) -> Result<Vec<(f32, RowId)>> {
+        let (mut found, is_exact, least_beam) = (Vec::new(), beam.is_none(), beam.unwrap_or(0));
         for (part, file) in self.snapshot.parts.iter().filter_map(|part| Some((part, part.vectors.as_ref()?))) {
             file.verify()?;
             let (matrix, allowed) = (file.matrix(), self.allowed().slice(part.rows()));
             let allowed_count = allowed.count();
             // The nearest rows that pass a filter lie farther out, where a search needs more candidates.
             let sparseness = part.segment.rows() as f32 / allowed_count.max(1) as f32;
-            let beam = count.max((BEAM as f32 * sparseness.min(3.0)) as usize);
+            let beam = count.max((least_beam as f32 * sparseness.min(3.0)) as usize);
             let expected_comparisons = ((COMPARISONS_PER_CANDIDATE * beam) as f32 * sparseness) as usize;
             let graph = file.graph().filter(|_| !is_exact && expected_comparisons < allowed_count / 2);
             let searched = graph
@@ -54,6 +54,13 @@ impl Reader<'_> {
         crate::simd::prefetch(cells.flags);
         crate::simd::prefetch(&part.segment.facts()[row as usize..=row as usize]);
         part.vectors.iter().filter(|_| with_vector).for_each(|file| file.matrix().prefetch(row));
+    }
+
+    /// Starts to load what a row's hit will show.
+    pub fn prefetch_hit(&self, row: RowId) {
+        for column in [Column::Text, Column::Header, Column::Spans] {
+            crate::simd::prefetch(self.snapshot.column(column, row));
+        }
     }
 
     /// The query's cosines to an even sample of the visible passages.

@@ -202,10 +202,20 @@ impl<'a> Reader<'a> {
 
     /// Keeps the best `count`, in no order.
     pub fn keep_best(&self, scored: &mut Vec<(f32, RowId)>, count: usize) {
-        if scored.len() > count {
-            scored.select_nth_unstable_by(count, |&a, &b| self.order(a, b));
-            scored.truncate(count);
+        if scored.len() <= count {
+            return;
         }
+        // Only the ties at the cut need their ids.
+        let cut = scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0)).1.0;
+        let mut tied: Vec<_> = scored
+            .iter()
+            .filter(|&&(score, _)| score == cut)
+            .map(|&(_, row)| (self.snapshot.tie_key(row), row))
+            .collect();
+        scored.retain(|&(score, _)| score > cut);
+        let room = count - scored.len();
+        tied.select_nth_unstable(room);
+        scored.extend(tied[..room].iter().map(|&(_, row)| (cut, row)));
     }
 
     /// The best `count`, best first.

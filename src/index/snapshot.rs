@@ -155,7 +155,7 @@ impl Snapshot {
     }
 
     pub fn text(&self, row: RowId) -> &str {
-        std::str::from_utf8(self.column(Column::Text, row)).unwrap_or_default()
+        simdutf8::basic::from_utf8(self.column(Column::Text, row)).unwrap_or_default()
     }
 
     /// The header of the document that a row belongs to.

@@ -29,6 +29,9 @@ use crate::{Mechanism, Mode, Result};
 const LEXICAL_MIDPOINT: f32 = 0.36;
 const SEMANTIC_MIDPOINT: f32 = 0.45;
 const ANSWER_SIMILARITY: f32 = 0.3;
+/// The graph search's beam. In `hybrid` the words propose most hits, and those get their exact cosines anyway.
+const BEAM: usize = 420;
+const HYBRID_BEAM: usize = 48;
 /// The model's own background counts as this many sampled passages, since a small index is no fair sample.
 const PRIOR: f32 = 20.0;
 /// How many of the best passages borrow from their neighbours, and the share that they get.
@@ -103,10 +106,10 @@ impl<'a> Ranker<'a> {
     /// Ranks with `depth` candidates from the leading leg. `effort` multiplies the postings that may be read.
     pub fn rank(&mut self, depth: usize, effort: f32) -> Result<Ranking> {
         let (query, reader) = (self.query, self.context.reader);
-        let vector_depth = if self.mode == Mode::Hybrid { depth / 2 } else { depth };
+        let (vector_depth, beam) = if self.mode == Mode::Hybrid { (depth / 2, HYBRID_BEAM) } else { (depth, BEAM) };
         let by_vector = self
             .probe
-            .map(|probe| reader.nearest(&probe.vector, vector_depth, effort.is_infinite()))
+            .map(|probe| reader.nearest(&probe.vector, vector_depth, effort.is_finite().then_some(beam)))
             .transpose()?
             .unwrap_or_default();
         let mut is_exhaustive = by_vector.len() < vector_depth;

@@ -94,7 +94,7 @@ impl<'a> Scorer<'a> {
             let count = &mut self.counts[found.needle];
             // A partial match is a share of one occurrence, however often it is repeated.
             *count = match found.strength * if found.cells.start < heading_cells { heading_share } else { 1.0 } {
-                1.0 => count.floor() + 1.0,
+                1.0 => (*count as u32 + 1) as f32,
                 share => count.max(share),
             };
         }

@@ -14,7 +14,7 @@ const FULL: f32 = 16_000.0;
 /// Rows are looked at this many at a time, so that the empty stretches are skipped with SIMD.
 const STRETCH: usize = 32;
 /// The postings read for an index of up to 100,000 passages. It grows with the root of the size beyond that.
-const BUDGET: f32 = 30_000.0;
+const BUDGET: f32 = 20_000.0;
 /// An alternative is found by its rarest term alone, which overstates it.
 const ONE_TERM_FOR_ALL: f32 = 0.7;
 
@@ -96,6 +96,7 @@ impl<'a> Tally<'a> {
 
     pub fn best_so_far(&self, among: &RowSet, count: usize) -> Vec<(f32, RowId)> {
         let (mut found, mut floor, mut least_sum) = (Vec::with_capacity(3 * count.min(1024)), 0.0, 1);
+        let mut room = count.saturating_mul(2);
         for (base, lengths) in self.reader.lengths() {
             let stretches = self.sums[base as usize..].as_chunks::<STRETCH>().0.iter().zip(lengths.chunks(STRETCH));
             for (start, (sums, lengths)) in (base..).step_by(STRETCH).zip(stretches) {
@@ -112,14 +113,18 @@ impl<'a> Tally<'a> {
                         found.push((score, start + at as u32));
                     }
                 }
-                if found.len() >= count.saturating_mul(2) {
-                    self.reader.keep_best(&mut found, count);
-                    floor = found.iter().map(|&(score, _)| score).fold(f32::MAX, f32::min);
+                if found.len() >= room {
+                    // Ties stay until the end, since breaking them reads ids.
+                    floor = found.select_nth_unstable_by(count - 1, |a: &(f32, RowId), b| b.0.total_cmp(&a.0)).1.0;
+                    found.retain(|&(score, _)| score >= floor);
+                    room = found.len().saturating_mul(2);
                     least_sum = ((floor / self.by_length[0]) as u16).max(1);
                 }
             }
         }
-        self.reader.best(found, count)
+        self.reader.keep_best(&mut found, count);
+        found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        found
     }
 
     /// A row's rough score, as [`Self::best`] gives it but for its length.

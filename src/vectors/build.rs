@@ -7,10 +7,10 @@ use super::{GraphBuf, Matrix};
 use crate::{Observer, Result, Stage};
 
 /// HNSW's M. The bottom layer has up to twice as many links.
-const LINKS: usize = 16;
-const BUILD_BEAM: usize = 128;
-/// The nodes of this layer and above, one in 256, are where searches start.
-const ENTRY_LAYER: u8 = 2;
+const LINKS: usize = 24;
+const BUILD_BEAM: usize = 200;
+/// One row in this many is an entry point. Short queries lie far from every passage, and need many starts.
+const ENTRY_SPACING: usize = 20;
 const STEP: usize = 2048;
 
 /// Points are row numbers, so that hnsw_rs keeps no copy of the vectors.
@@ -38,18 +38,14 @@ pub(crate) fn build_graph(matrix: Matrix, observer: &dyn Observer) -> Result<Gra
     }
     observer.step(Stage::Merge, rows.len(), rows.len())?;
 
-    let mut entries = Vec::from_iter(rows.first().copied());
     for point in (0..16).flat_map(|layer| hnsw.get_point_indexation().get_layer_iterator(layer)) {
         let row = point.get_origin_id();
         let bottom = point.get_neighborhood_id().into_iter().next().unwrap_or_default();
         links[row].extend(bottom.iter().map(|neighbour| neighbour.d_id as u32));
-        if point.get_point_id().0 >= ENTRY_LAYER {
-            entries.push(row as u32);
-        }
     }
-    entries.sort_unstable();
-    entries.dedup();
-    connect(&rows, &entries, &mut links);
+    let entries = rows[..rows.len().div_ceil(ENTRY_SPACING)].to_vec();
+    link_back(&rows, &mut links);
+    connect(&rows, &mut links);
     Ok(GraphBuf::new(entries, &links))
 }
 
@@ -62,8 +58,18 @@ fn distinct_rows(matrix: Matrix, links: &mut [Vec<u32>]) -> Vec<u32> {
     (0..matrix.scales.len() as u32).filter(|&row| matrix.has(row)).filter(is_first).collect()
 }
 
+/// Makes each row's nearest links mutual, which raises recall at no cost in search time.
+fn link_back(rows: &[u32], links: &mut [Vec<u32>]) {
+    let nearest = |&row: &u32| links[row as usize].iter().take(LINKS / 2).map(move |&neighbour| (neighbour, row));
+    for (from, to) in rows.iter().flat_map(nearest).collect::<Vec<_>>() {
+        if !links[from as usize].contains(&to) {
+            links[from as usize].push(to);
+        }
+    }
+}
+
 /// hnsw_rs drops the farthest link of a full list, which can leave an outlier with no way in. This gives it one.
-fn connect(rows: &[u32], entries: &[u32], links: &mut [Vec<u32>]) {
+fn connect(rows: &[u32], links: &mut [Vec<u32>]) {
     let mut is_reached = vec![false; links.len()];
     let reach_from = |start: u32, links: &[Vec<u32>], is_reached: &mut [bool]| {
         let mut open = vec![start];
@@ -73,11 +79,11 @@ fn connect(rows: &[u32], entries: &[u32], links: &mut [Vec<u32>]) {
             }
         }
     };
-    entries.iter().for_each(|&entry| reach_from(entry, links, &mut is_reached));
+    rows.first().inspect(|&&first| reach_from(first, links, &mut is_reached));
     for &row in rows {
         if !is_reached[row as usize] {
             let nearest_reached = links[row as usize].iter().find(|&&neighbour| is_reached[neighbour as usize]);
-            let host = *nearest_reached.unwrap_or(&entries[0]);
+            let host = *nearest_reached.unwrap_or(&rows[0]);
             links[host as usize].push(row);
             reach_from(row, links, &mut is_reached);
         }

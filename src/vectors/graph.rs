@@ -1,6 +1,6 @@
-//! A frozen HNSW graph: its bottom layer as flat arrays, and its upper nodes as a list of entry points.
+//! A frozen HNSW graph: its bottom layer as flat arrays, and a random sample of its nodes as entry points.
 //!
-//! Scanning the few hundred entry points costs less than descending through layers.
+//! Descending through layers finds one good start. Scanning a sample finds one in every cluster near the query.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,8 +8,8 @@ use std::collections::BinaryHeap;
 use super::{Matrix, Quantized};
 use crate::simd;
 
-/// How many of the nearest entry points a search starts from.
-const STARTS: usize = 8;
+/// A search scans this many entry points for each candidate that it keeps.
+const ENTRIES_PER_CANDIDATE: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct GraphBuf {
@@ -76,13 +76,14 @@ impl Graph<'_> {
             let (word, bit) = (&mut seen[row as usize / 64], 1 << (row % 64));
             std::mem::replace(word, *word | bit) & bit == 0
         };
+        let entries = &self.entries[..self.entries.len().min(beam * ENTRIES_PER_CANDIDATE)];
         let mut starts: Vec<Scored> =
-            matrix.scan(query, self.entries).map(|(cosine, row)| Scored::new(cosine, row)).collect();
-        if starts.len() > STARTS {
-            starts.select_nth_unstable_by_key(STARTS, |&start| Reverse(start));
+            matrix.scan(query, entries).map(|(cosine, row)| Scored::new(cosine, row)).collect();
+        if starts.len() > beam {
+            starts.select_nth_unstable_by_key(beam, |&start| Reverse(start));
         }
         let mut fresh: Vec<u32> =
-            starts.iter().take(STARTS).map(|start| start.row()).filter(|&row| is_new(row)).collect();
+            starts.iter().take(beam).map(|start| start.row()).filter(|&row| is_new(row)).collect();
         let mut open = BinaryHeap::with_capacity(4 * beam);
         let mut best: BinaryHeap<Reverse<Scored>> = BinaryHeap::with_capacity(beam + 1);
         let is_close = |best: &BinaryHeap<Reverse<Scored>>, scored: Scored| {
