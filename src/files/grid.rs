@@ -194,7 +194,11 @@ pub(super) fn documents(
 
 /// A number, with or without thousands separators. 007 and an 18-digit id stay text.
 fn typed(cell: &str) -> Value {
-    let is_grouped = cell.split('.').next().is_some_and(|whole| whole.split(',').skip(1).all(|group| group.len() == 3));
+    let (whole, fraction) = cell.split_once('.').unwrap_or((cell, ""));
+    let is_grouped =
+        whole.trim_start_matches('-').split_once(',').is_none_or(|(first, rest)| {
+            (1..=3).contains(&first.len()) && rest.split(',').all(|group| group.len() == 3)
+        }) && !fraction.contains(',');
     let number = cell.replace(',', "").parse::<serde_json::Number>().ok().filter(|_| is_grouped && cell.len() <= 15);
     number.map_or_else(|| cell.into(), Value::Number)
 }

@@ -55,7 +55,9 @@ fn front_matter(yaml: &str, prose: &mut Prose) -> Result<bool> {
             (_, value) => _ = prose.document.metadata.insert(name.to_owned(), value),
         }
     }
-    let time = TIME_FIELDS.iter().find_map(|&name| prose.document.metadata.get(name));
+    let time = TIME_FIELDS.iter().find_map(|name| {
+        prose.document.metadata.iter().find_map(|(field, value)| field.eq_ignore_ascii_case(name).then_some(value))
+    });
     prose.stated_time = time.map(|time| time.as_str().map_or_else(|| time.to_string(), str::to_owned));
     Ok(true)
 }

@@ -33,13 +33,25 @@ impl<'a> Rules<'a> {
             let pattern = inner.glob().glob();
             covers(outer, pattern.strip_prefix(&format!("{root}/")).unwrap_or(pattern))
         };
-        let (mut merged, mut deciding) = (PathRule::default(), None);
-        for (glob, rule) in self.0.iter().filter(|(glob, _)| covers(glob, path)) {
-            // Whatever their order, a wider rule does not open what a narrower one closed.
-            let overrules = |earlier| lies_in(glob, earlier) || (!rule.public && !lies_in(earlier, glob));
-            if (rule.readers.is_some() || rule.public) && deciding.is_none_or(overrules) {
-                (merged.readers, merged.public, deciding) = (rule.readers.clone(), rule.public, Some(glob));
+        let matching: Vec<_> = self.0.iter().filter(|(glob, _)| covers(glob, path)).collect();
+        // For who may read, a rule gives way only to one inside it. The rest must all allow a reader.
+        let mut deciding: Vec<&(GlobMatcher, &PathRule)> = Vec::new();
+        for &next in matching.iter().filter(|(_, rule)| rule.readers.is_some() || rule.public) {
+            deciding.retain(|(earlier, _)| !lies_in(&next.0, earlier));
+            if !deciding.iter().any(|(earlier, _)| lies_in(earlier, &next.0)) {
+                deciding.push(next);
             }
+        }
+        let readers = deciding
+            .iter()
+            .filter_map(|(_, rule)| rule.readers.clone())
+            .reduce(|some, others| some.into_iter().filter(|reader| others.contains(reader)).collect());
+        crate::error::require!(
+            readers.as_ref().is_none_or(|readers| !readers.is_empty()),
+            "the rules that cover it have no reader in common; add one for its own path"
+        );
+        let mut merged = PathRule { public: readers.is_none() && !deciding.is_empty(), readers, ..PathRule::default() };
+        for (_, rule) in matching {
             for (field, value) in [
                 (&mut merged.scope, &rule.scope),
                 (&mut merged.key, &rule.key),

@@ -119,6 +119,11 @@ fn rules_decide_who_reads_and_a_bad_file_keeps_its_last_version() {
     index.update_settings(json!({"rules": rules})).unwrap();
     sync(&index);
     assert_eq!(seen_by(&["staff"]), ["盘/人事/招聘/启事.txt", "盘/公告.txt"], "wider rules open nothing");
+
+    let rules = json!([{"path": "人事/**", "readers": ["hr"]}, {"path": "**/*.txt", "readers": ["staff"]}]);
+    index.update_settings(json!({"rules": rules})).unwrap();
+    sync(&index);
+    assert_eq!(seen_by(&["staff"]), ["盘/公告.txt"], "overlapping rules must both allow a reader");
 }
 
 #[test]
