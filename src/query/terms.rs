@@ -96,7 +96,13 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn add_views(&mut self, roles: &[Role]) {
         let (cells, Context { request, weights, .. }) = (self.cells, self.context);
-        let is_content = |range: &Range<usize>| roles[range.start] == Role::Content;
+        // The v of v7.5.3 is a matter of spelling.
+        let is_version_mark = |range: &Range<usize>| {
+            cells.codes[range.clone()] == [u16::from(b'v')]
+                && cells.is(range.end, Kind::Digit)
+                && cells.codes[range.end..cells.unit_end(range.end)].contains(&u16::from(b'.'))
+        };
+        let is_content = |range: &Range<usize>| roles[range.start] == Role::Content && !is_version_mark(range);
         let is_word = |range: &Range<usize>| cells.is_word_edge(range.start) && cells.is_word_edge(range.end);
         for unit in cells.units().filter(is_content) {
             // A run of letters or digits is a whole word, where a Han word has two characters to its name.
@@ -112,7 +118,7 @@ impl Builder<'_> {
                 && (cells.is(left.start, Kind::Han) || cells.is(right.start, Kind::Han))
                 && !cells.is(right.start, Kind::Digit);
             let weight = match (roles[left.start], roles[right.start]) {
-                _ if is_spaced => continue,
+                _ if is_spaced || is_version_mark(&left) || is_version_mark(&right) => continue,
                 (Role::Content, Role::Content) => {
                     if is_seam {
                         SEAM

@@ -19,8 +19,6 @@ const VERBATIM_WEIGHT: f32 = 0.45;
 const SCATTERED: f32 = 0.5;
 /// Terms are close within one and a half times the query's length and this many cells.
 const WINDOW_SLACK: usize = 16;
-/// A heading path of more cells than this says less about each passage under it.
-const SHORT_HEADING: f32 = 16.0;
 /// How many passages on either side may support one.
 const NEIGHBOURS: u32 = 2;
 
@@ -89,11 +87,11 @@ impl<'a> Scorer<'a> {
             (self.reader.snapshot.cells(row), self.reader.snapshot.facts(row).heading_cells as usize);
         self.matcher.find(passage, &mut self.matches);
         self.counts.fill(0.0);
-        let heading_share = (SHORT_HEADING / heading_cells as f32).min(1.0).sqrt();
+
         for found in &self.matches {
             let count = &mut self.counts[found.needle];
             // A partial match is a share of one occurrence, however often it is repeated.
-            *count = match found.strength * if found.cells.start < heading_cells { heading_share } else { 1.0 } {
+            *count = match found.strength {
                 1.0 => (*count as u32 + 1) as f32,
                 share => count.max(share),
             };

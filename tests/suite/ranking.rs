@@ -221,3 +221,13 @@ fn a_longer_name_is_known_where_it_stands_alone() {
     ]));
     assert_eq!(index.ids("林悦的电话"), ["asked"]);
 }
+
+#[test]
+fn a_version_in_the_title_counts_as_one_in_the_text() {
+    let title = "Orchid Gateway 3.2.1 Release Notes for the Enterprise Edition";
+    let index = Scratch::of(json!([
+        {"id": "change", "title": title, "text": "在 v3.2.1 之前，该选项只影响内部连接。"},
+        {"id": "fixes", "title": title, "text": "修复连接池在重启后不能释放连接的问题。"},
+    ]));
+    assert_eq!(index.ids("v3.2.1 修复了哪些问题")[0], "fixes");
+}
