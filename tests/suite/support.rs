@@ -154,7 +154,12 @@ pub fn mock_server(answer: impl Fn(&str, &str) -> (u16, Vec<u8>) + Send + 'stati
             let length =
                 head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
             let mut body = String::new();
-            reader.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
+            let read = reader.take(length.unwrap_or(0)).read_to_string(&mut body);
+            // A client that was killed leaves its request unfinished.
+            let is_whole = read.is_ok_and(|count| count as u64 == length.unwrap_or(0));
+            if !is_whole || head.is_empty() {
+                continue;
+            }
             let (status, reply) = answer(&head.join("\n"), &body);
             let head = format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", reply.len());
             let _ = stream.write_all(&[head.as_bytes(), &reply].concat());
