@@ -36,6 +36,7 @@ impl Cursor<'_> {
     }
 
     /// Takes `word`. An English word must end where a word ends.
+    #[inline]
     pub fn word(&mut self, word: &str) -> Option<()> {
         let mut end = self.at;
         for expected in word.chars() {
@@ -48,12 +49,19 @@ impl Cursor<'_> {
 
     /// Takes the first of `words` that stands here, and gives its index.
     pub fn any(&mut self, words: &[&str]) -> Option<usize> {
-        words.iter().position(|word| self.word(word).is_some())
+        self.first_of(words.iter().copied())
     }
 
     /// Takes the first word of `table` that stands here, and gives its meaning.
     pub fn meaning<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
-        table.iter().find(|(word, _)| self.word(word).is_some()).map(|&(_, meaning)| meaning)
+        self.first_of(table.iter().map(|&(word, _)| word)).map(|index| table[index].1)
+    }
+
+    fn first_of<'w>(&mut self, mut words: impl Iterator<Item = &'w str>) -> Option<usize> {
+        // One byte of the next character rules out nearly every word.
+        let mut buffer = [0; 4];
+        let (byte, before) = self.peek()?.encode_utf8(&mut buffer).as_bytes().split_last()?;
+        words.position(|word| word.as_bytes().get(before.len()) == Some(byte) && self.word(word).is_some())
     }
 
     pub fn one_of(&mut self, characters: &str) -> Option<char> {

@@ -1,8 +1,6 @@
 //! An int8 linear layer: weights scaled per output channel, activations per token.
 
-use rten_simd::{Isa, SimdOp};
-use rten_vecmath::MinMax;
-
+use super::reduce;
 use crate::simd::{Level, PANEL, TILE_ROWS, Tile, multiply_tile};
 
 /// Keeps the weights on cache-line edges, where wide loads are twice as fast.
@@ -51,16 +49,9 @@ impl Linear {
     }
 
     #[inline(always)]
-    pub fn apply<I: Isa>(
-        &self,
-        isa: I,
-        level: Level,
-        input: &[f32],
-        quantized: &mut Activations,
-        output: &mut Vec<f32>,
-    ) {
+    pub fn apply(&self, level: Level, input: &[f32], quantized: &mut Activations, output: &mut Vec<f32>) {
         let (depth, outputs) = (self.inputs / 4, self.bias.len());
-        quantized.fill(isa, input, self.inputs);
+        quantized.fill(input, self.inputs);
         output.resize(input.len() / self.inputs * outputs, 0.0);
         let mut tile: Tile = [[0; PANEL]; TILE_ROWS];
         for (index, panel) in bytemuck::cast_slice::<_, [[i8; 4]; PANEL]>(&self.weights).chunks_exact(depth).enumerate()
@@ -86,12 +77,12 @@ impl Linear {
 
 impl Activations {
     #[inline(always)]
-    fn fill<I: Isa>(&mut self, isa: I, input: &[f32], width: usize) {
+    fn fill(&mut self, input: &[f32], width: usize) {
         self.tiles.resize((input.len() / width).div_ceil(TILE_ROWS) * width / 4, [[0; 4]; TILE_ROWS]);
         self.row.resize(width, 0);
         self.offsets_and_scales.clear();
         for (index, values) in input.chunks_exact(width).enumerate() {
-            let (least, greatest) = MinMax::new(values).eval(isa);
+            let (least, greatest) = reduce::extent(values);
             let scale = ((greatest - least) / 255.0).max(f32::MIN_POSITIVE);
             let inverse = scale.recip();
             for (byte, value) in self.row.iter_mut().zip(values) {

@@ -4,6 +4,7 @@
 
 mod attention;
 mod linear;
+mod reduce;
 mod weights;
 
 use std::cell::RefCell;
@@ -12,7 +13,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use rten_simd::functional::simd_map;
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
-use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
+use rten_vecmath::{Gelu, Normalize, NormalizeOptions};
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -176,8 +177,8 @@ impl LayerNorm {
             *value += update;
         }
         for token in hidden.chunks_exact_mut(self.scale.len()) {
-            let mean = Sum::new(token).eval(isa) / token.len() as f32;
-            let variance = SumSquareSub::new(token, mean).eval(isa) / token.len() as f32;
+            let mean = reduce::sum(token, |value| value) / token.len() as f32;
+            let variance = reduce::sum(token, |value| (value - mean) * (value - mean)) / token.len() as f32;
             let options = NormalizeOptions {
                 pre_scale_bias: mean,
                 scale: (variance + self.epsilon).sqrt().recip(),
@@ -206,18 +207,18 @@ impl SimdOp for Forward<'_> {
         let Self { model, level, hidden, scratch: Scratch { quantized, attention, wide, mixed, update } } = self;
         model.input_norm.apply(isa, hidden, &[]);
         for layer in &model.layers {
-            layer.projection.apply(isa, level, hidden, quantized, wide);
+            layer.projection.apply(level, hidden, quantized, wide);
             attention.apply(isa, wide, model.config.hidden_size, model.config.num_attention_heads, mixed);
-            layer.attention_output.apply(isa, level, mixed, quantized, update);
+            layer.attention_output.apply(level, mixed, quantized, update);
             layer.attention_norm.apply(isa, hidden, update);
-            layer.expansion.apply(isa, level, hidden, quantized, wide);
+            layer.expansion.apply(level, hidden, quantized, wide);
             simd_map(
                 isa.f32(),
                 &mut wide[..],
                 #[inline(always)]
                 |values| Gelu {}.eval(isa, values),
             );
-            layer.contraction.apply(isa, level, wide, quantized, update);
+            layer.contraction.apply(level, wide, quantized, update);
             layer.output_norm.apply(isa, hidden, update);
         }
     }
