@@ -12,6 +12,7 @@ const BUILD_BEAM: usize = 200;
 /// One row in this many is an entry point. Short queries lie far from every passage, and need many starts.
 const ENTRY_SPACING: usize = 20;
 const STEP: usize = 2048;
+const REGIONS: usize = 256;
 
 /// Points are row numbers, so that hnsw_rs keeps no copy of the vectors.
 struct ByRow<'a>(Matrix<'a>);
@@ -28,6 +29,8 @@ pub(crate) fn build_graph(matrix: Matrix, observer: &dyn Observer) -> Result<Gra
     let mut rows = distinct_rows(matrix, &mut links);
     // Documents arrive topic by topic, and a graph grown in that order links its topics badly.
     fastrand::Rng::with_seed(0).shuffle(&mut rows);
+    let entries = rows[..rows.len().div_ceil(ENTRY_SPACING)].to_vec();
+    group_by_region(matrix, &mut rows);
     let hnsw = Hnsw::new(LINKS, rows.len(), 16, BUILD_BEAM, ByRow(matrix));
     let insert = |&row: &u32| hnsw.insert_slice((&[row], row as usize));
     let (seed, rest) = rows.split_at(rows.len().min(64));
@@ -43,7 +46,6 @@ pub(crate) fn build_graph(matrix: Matrix, observer: &dyn Observer) -> Result<Gra
         let bottom = point.get_neighborhood_id().into_iter().next().unwrap_or_default();
         links[row].extend(bottom.iter().map(|neighbour| neighbour.d_id as u32));
     }
-    let entries = rows[..rows.len().div_ceil(ENTRY_SPACING)].to_vec();
     link_back(&rows, &mut links);
     connect(&rows, &mut links);
     Ok(GraphBuf::new(entries, &links))
@@ -56,6 +58,23 @@ fn distinct_rows(matrix: Matrix, links: &mut [Vec<u32>]) -> Vec<u32> {
         latest_copy.insert(matrix.bytes(row), row).inspect(|&copy| links[copy as usize].push(row)).is_none()
     };
     (0..matrix.scales.len() as u32).filter(|&row| matrix.has(row)).filter(is_first).collect()
+}
+
+/// Puts neighbours side by side, so that an insertion finds in the cache what the one before it read.
+///
+/// Only within waves that each add an eighth to the graph, so that it still grows evenly.
+fn group_by_region(matrix: Matrix, rows: &mut [u32]) {
+    let centres: Vec<u32> = rows.iter().copied().take(REGIONS).collect();
+    let region = |&row: &u32| {
+        let cosines = centres.iter().map(|&centre| (matrix.cosine_between(row, centre), centre));
+        cosines.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, centre)| centre)
+    };
+    let mut start = STEP;
+    while start < rows.len() {
+        let end = rows.len().min(start + start / 8);
+        rows[start..end].par_sort_by_cached_key(region);
+        start = end;
+    }
 }
 
 /// Makes each row's nearest links mutual, which raises recall at no cost in search time.
