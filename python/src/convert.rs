@@ -42,6 +42,17 @@ pub fn released<T: Send>(py: Python, work: impl FnOnce() -> laozhen::Result<T> +
     RAISED.take().map_or_else(|| outcome.map_err(|error| exception(py, error)), Err)
 }
 
+/// Items that [`released`] work takes from Python, some at a time. An exception ends them and stops the work.
+pub fn pulled<T>(mut next: impl FnMut(Python) -> PyResult<Option<T>>) -> impl Iterator<Item = T> {
+    const AT_A_TIME: usize = 4096;
+    let mut pull = move |py: Python| -> PyResult<Vec<T>> {
+        py.check_signals()?;
+        (0..AT_A_TIME).map_while(|_| next(py).transpose()).collect()
+    };
+    let chunk = move || Python::attach(&mut pull).map_err(|raised| RAISED.set(Some(raised))).ok();
+    std::iter::from_fn(chunk).take_while(|items| !items.is_empty()).flatten()
+}
+
 /// Like [`released`], giving plain lists and dicts.
 pub fn plain<T: Send + Serialize>(
     py: Python<'_>,

@@ -12,6 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::convert::{self, Signals, exception, from_keywords, plain, released, to_python};
+use crate::input::Input;
 use crate::results::PyResponse;
 
 type Plain<'py> = PyResult<Bound<'py, PyAny>>;
@@ -44,25 +45,8 @@ impl PyIndex {
         if documents.is_instance_of::<PyDict>() || documents.is_instance_of::<PyString>() {
             return Err(PyTypeError::new_err("`documents` is a list of dicts"));
         }
-        let mut parsed = Vec::new();
-        for document in documents.try_iter()? {
-            let fields = convert::value(&document?).map_err(|cause| Error::Invalid(cause.value(py).to_string()));
-            parsed.push(fields.and_then(|fields| Document::from_json(fields, &[])));
-            py.check_signals()?;
-        }
-        if let Some(vectors) = vectors {
-            if vectors.len()? != parsed.len() {
-                return Err(convert::invalid(
-                    py,
-                    format!("there are {} documents but {} vectors", parsed.len(), vectors.len()?),
-                ));
-            }
-            for (document, vector) in parsed.iter_mut().zip(vectors.try_iter()?) {
-                let vector = convert::vector(&vector?)?;
-                document.iter_mut().zip([vector]).for_each(|(document, vector)| document.vector = Some(vector));
-            }
-        }
-        let report = released(py, || self.0.add_parsed(parsed))?;
+        let input = Input::new(documents, vectors)?;
+        let report = released(py, || self.0.add_parsed(convert::pulled(|py| input.next(py))))?;
         let plain_report = to_python(py, &report)?;
         let Err(error) = report.into_result() else { return Ok(plain_report) };
         let raised = exception(py, error);
@@ -195,7 +179,7 @@ impl PyIndex {
         plain(py, || self.0.profile(&viewer))
     }
 
-    #[pyo3(signature = (query, budget = 2000, **fields))]
+    #[pyo3(signature = (query, budget = laozhen::PackedContext::DEFAULT_BUDGET, **fields))]
     fn context<'py>(&self, py: Python<'py>, query: &str, budget: usize, fields: Option<&Bound<PyDict>>) -> Plain<'py> {
         let request: SearchRequest = from_keywords(py, Some(("query", query.into())), fields)?;
         plain(py, || self.0.context(&request, budget))

@@ -2,6 +2,7 @@
 
 mod convert;
 mod index;
+mod input;
 mod results;
 
 use std::ffi::OsString;

@@ -247,6 +247,21 @@ def test_bad_documents_cost_only_themselves(index):
     assert ids(index.search("班车")) == ["n1"]
 
 
+def test_a_generator_is_read_as_it_is_written(tmp_path):
+    index = laozhen.Index(tmp_path / "kb", model="none")
+    padding = {f"field{n}": None for n in range(120)}
+
+    def documents():
+        for number in range(30_000):
+            if number % 1000 == 0 and index.get("0"):
+                raise LookupError("the first batch is in")
+            yield {"id": str(number), "text": "文字", "metadata": padding}
+
+    with pytest.raises(LookupError):
+        index.add(documents())
+    assert 0 < index.stats()["documents"] < 12_000
+
+
 def test_a_long_call_releases_the_gil(index):
     documents = [{"id": n, "text": f"第 {n} 号工单，客户反馈屏幕闪烁。" * 20} for n in range(20_000)]
     with ThreadPoolExecutor() as pool:

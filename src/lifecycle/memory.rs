@@ -72,6 +72,11 @@ pub struct PackedContext {
     pub omitted: Vec<String>,
 }
 
+impl PackedContext {
+    /// The budget of a call that gives none, in characters.
+    pub const DEFAULT_BUDGET: usize = 2000;
+}
+
 impl Index {
     /// The versions of a fact that `viewer` may see, oldest first. The key is looked up in the viewer's scope.
     pub fn history(&self, key: &str, viewer: &Viewer) -> Result<Vec<Fact>> {
