@@ -67,11 +67,7 @@ impl Filter {
                 passing.subtract(&filter.in_segment(segment));
                 rows.unite(&passing);
             }
-            Self::Time(interval) => {
-                let is_within =
-                    |&row: &u32| segment.facts()[row as usize].time().is_some_and(|time| interval.contains(time));
-                segment.timed.iter().map(|&(row, _)| row).filter(is_within).for_each(|row| rows.insert(row));
-            }
+            Self::Time(interval) => segment.dates().dated_within(*interval).for_each(|row| rows.insert(row)),
             Self::Field(path, Test::Equals(scalar)) => {
                 segment.rows_with(&keys::field_value(path, scalar), |row| segment.insert_document(rows, 0, row));
             }

@@ -3,12 +3,14 @@
 //! A *row* is a passage or a record. A document's passages are consecutive rows of one segment, and the first
 //! carries what belongs to the document as a whole. Only `postings` names tantivy.
 
+mod dates;
 mod draft;
 mod filter;
 pub(crate) mod keys;
 mod manifest;
 mod merge;
 mod nearest;
+mod order;
 mod pack;
 mod postings;
 mod reader;
@@ -23,6 +25,7 @@ mod vector_file;
 pub(crate) use filter::Filter;
 pub use manifest::FORMAT_VERSION;
 pub(crate) use manifest::Manifest;
+pub(crate) use order::Leaders;
 pub(crate) use reader::{Reader, Term};
 pub(crate) use row::{Column, Facts, Header, Row, Source, decode_spans, encode_spans};
 pub(crate) use rowset::RowSet;

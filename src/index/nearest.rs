@@ -1,6 +1,6 @@
 //! The vector leg: in each segment, a graph search or an exact scan, whichever is cheaper.
 
-use super::{Column, Reader, RowId};
+use super::{Column, Leaders, Reader, RowId};
 use crate::Result;
 use crate::vectors::Quantized;
 
@@ -13,7 +13,7 @@ impl Reader<'_> {
     ///
     /// `beam` is the least number of candidates that a graph search keeps, which sets its recall. `None` is exact.
     pub fn nearest(&self, query: &Quantized, count: usize, beam: Option<usize>) -> Result<Vec<(f32, RowId)>> {
-        let (mut found, is_exact, least_beam) = (Vec::new(), beam.is_none(), beam.unwrap_or(0));
+        let (mut found, is_exact, least_beam) = (Leaders::new(count, f32::MIN), beam.is_none(), beam.unwrap_or(0));
         for (part, file) in self.snapshot.parts.iter().filter_map(|part| Some((part, part.vectors.as_ref()?))) {
             file.verify()?;
             let (matrix, allowed) = (file.matrix(), self.allowed().slice(part.rows()));
@@ -25,18 +25,13 @@ impl Reader<'_> {
             let graph = file.graph().filter(|_| !is_exact && expected_comparisons < allowed_count / 2);
             let searched = graph
                 .and_then(|graph| graph.search(matrix, query, beam, allowed_count / 2, |row| allowed.contains(row)));
-            let mut floor = f32::MIN;
-            for (cosine, row) in matrix.scan(query, &searched.unwrap_or_else(|| allowed.iter().collect())) {
-                if cosine >= floor {
-                    found.push((cosine, part.base + row));
-                    if found.len() >= 4 * count {
-                        self.keep_best(&mut found, count);
-                        floor = found.iter().map(|&(cosine, _)| cosine).fold(f32::MAX, f32::min);
-                    }
-                }
+            let offer = |(cosine, row): (f32, u32)| found.offer(cosine, part.base + row);
+            match searched {
+                Some(near) => near.into_iter().for_each(offer),
+                None => matrix.scan(query, &allowed.iter().collect::<Vec<_>>()).for_each(offer),
             }
         }
-        Ok(self.best(found, count))
+        Ok(self.best(found.rows, count))
     }
 
     /// `None` if the row has no vector yet. [`Self::nearest`] must have run, which verifies the files.

@@ -1,15 +1,13 @@
 //! A snapshot as one caller may see it. Statistics come from the visible rows only, so scores reveal nothing else.
 
 use std::borrow::Cow;
-use std::cmp::Ordering;
 use std::ops::Bound;
 
-use super::postings::{List, Vocabulary};
+use super::postings::{Detail, List, Vocabulary};
 use super::snapshot::Part;
 use super::{RowId, RowSet, Snapshot, keys};
 use crate::Viewer;
 use crate::analysis::terms;
-use crate::time::Interval;
 
 /// Up to this many rows or postings are counted one by one. Past it, a statistic is scaled from the whole index.
 const COUNTED: usize = 8192;
@@ -112,8 +110,9 @@ impl<'a> Reader<'a> {
             };
             let mut count = 0;
             if is_exact {
-                self.blocks(&term, &self.visible, self.visible_count, |base, rows, _| {
-                    count += rows.iter().filter(|&&row| self.visible.contains(base + row)).count();
+                let visible = &*self.visible;
+                self.blocks(&term, visible, self.visible_count, Detail::Rows, |base, rows, _| {
+                    count += rows.iter().filter(|&&row| visible.contains(base + row)).count();
                 });
             }
             term.frequency = if is_exact { count } else { scaled };
@@ -142,16 +141,23 @@ impl<'a> Reader<'a> {
     /// Visits blocks of a segment's base, rows and frequencies. They hold every allowed posting, and may hold others.
     #[inline]
     pub fn postings(&self, term: &Term, visit: impl FnMut(RowId, &[u32], &[u32])) {
-        self.blocks(term, self.allowed(), self.allowed_count, visit);
+        self.blocks(term, self.allowed(), self.allowed_count, Detail::Frequencies, visit);
     }
 
     #[inline]
-    fn blocks(&self, term: &Term, wanted: &RowSet, count: usize, mut visit: impl FnMut(RowId, &[u32], &[u32])) {
+    fn blocks(
+        &self,
+        term: &Term,
+        wanted: &RowSet,
+        count: usize,
+        detail: Detail,
+        mut visit: impl FnMut(RowId, &[u32], &[u32]),
+    ) {
         let is_sparse = count < self.snapshot.row_limit() / 32;
         for (index, list) in &term.lists {
             let Part { segment, base, .. } = &self.snapshot.parts[*index];
             let skipping = (is_sparse && list.len() > 256).then_some((wanted, *base));
-            segment.postings.blocks(list, skipping, |rows, frequencies| visit(*base, rows, frequencies));
+            segment.postings.blocks(list, skipping, detail, |rows, frequencies| visit(*base, rows, frequencies));
         }
     }
 
@@ -161,7 +167,7 @@ impl<'a> Reader<'a> {
         terms.sort_by_key(|term| term.cost);
         terms.into_iter().fold(among.clone(), |so_far, term| {
             let mut kept = RowSet::new(self.snapshot.row_limit());
-            self.blocks(term, &so_far, so_far.count(), |base, rows, _| {
+            self.blocks(term, &so_far, so_far.count(), Detail::Rows, |base, rows, _| {
                 rows.iter().for_each(|row| kept.insert(base + row))
             });
             kept.intersect(&so_far);
@@ -172,56 +178,5 @@ impl<'a> Reader<'a> {
     /// Visits each segment's base and the lengths of its rows, in eights of cells.
     pub fn lengths(&self) -> impl Iterator<Item = (RowId, &'a [u8])> {
         self.snapshot.parts.iter().map(|part| (part.base, &part.segment.lengths[..]))
-    }
-
-    /// The allowed passages that have a time or mention one.
-    pub fn timed(&self) -> impl Iterator<Item = RowId> + '_ {
-        let rows =
-            self.snapshot.parts.iter().flat_map(|part| part.segment.timed.iter().map(move |(row, _)| part.base + row));
-        rows.filter(|&row| self.allowed().contains(row))
-    }
-
-    /// Those of them whose times, from the earliest to the latest, overlap one of `intervals`.
-    pub fn timed_near(&self, intervals: &[Interval]) -> Vec<RowId> {
-        let mut rows = Vec::new();
-        for (Part { segment, base, .. }, &interval) in
-            self.snapshot.parts.iter().flat_map(|part| intervals.iter().map(move |interval| (part, interval)))
-        {
-            rows.extend(
-                segment.timed.iter().filter(|(_, extent)| extent.overlaps(interval)).map(|(row, _)| base + row),
-            );
-        }
-        rows.retain(|&row| self.allowed().contains(row));
-        rows
-    }
-
-    /// Higher scores first, and equal ones by id.
-    pub fn order(&self, a: (f32, RowId), b: (f32, RowId)) -> Ordering {
-        b.0.total_cmp(&a.0).then_with(|| self.snapshot.tie_key(a.1).cmp(&self.snapshot.tie_key(b.1)))
-    }
-
-    /// Keeps the best `count`, in no order.
-    pub fn keep_best(&self, scored: &mut Vec<(f32, RowId)>, count: usize) {
-        if scored.len() <= count {
-            return;
-        }
-        // Only the ties at the cut need their ids.
-        let cut = scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0)).1.0;
-        let mut tied: Vec<_> = scored
-            .iter()
-            .filter(|&&(score, _)| score == cut)
-            .map(|&(_, row)| (self.snapshot.tie_key(row), row))
-            .collect();
-        scored.retain(|&(score, _)| score > cut);
-        let room = count - scored.len();
-        tied.select_nth_unstable(room);
-        scored.extend(tied[..room].iter().map(|&(_, row)| (cut, row)));
-    }
-
-    /// The best `count`, best first.
-    pub fn best(&self, mut scored: Vec<(f32, RowId)>, count: usize) -> Vec<(f32, RowId)> {
-        self.keep_best(&mut scored, count);
-        scored.sort_unstable_by(|&a, &b| self.order(a, b));
-        scored
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::simd::{Level, bits};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct RowSet {
     pub(super) words: Vec<u64>,
@@ -29,14 +31,16 @@ impl RowSet {
         self.words[row as usize / 64] |= 1 << (row % 64);
     }
 
-    /// The membership of 32 rows from `start`, which is a multiple of 32.
-    #[inline]
-    pub fn bits_from(&self, start: u32) -> u32 {
-        (self.words[start as usize / 64] >> (start % 64)) as u32
+    /// The membership of the rows from `start`, which is a multiple of 64.
+    pub fn words_from(&self, start: u32) -> &[u64] {
+        &self.words[start as usize / 64..]
     }
 
     pub fn count(&self) -> usize {
-        self.words.iter().map(|word| word.count_ones() as usize).sum()
+        Level::current().vectorise(
+            #[inline(always)]
+            || self.words.iter().map(|word| word.count_ones() as usize).sum(),
+        )
     }
 
     pub fn intersect(&mut self, other: &Self) {
@@ -68,13 +72,19 @@ impl RowSet {
     /// Every `step`th member.
     pub fn sample(&self, step: usize) -> Vec<u32> {
         let (mut sample, mut passed) = (Vec::new(), 0);
-        for (base, &word) in (0..).step_by(64).zip(&self.words) {
-            let count = word.count_ones() as usize;
-            if sample.len() * step < passed + count {
-                sample.extend(bits(word).skip(sample.len() * step - passed).step_by(step).map(|bit| base + bit));
-            }
-            passed += count;
-        }
+        Level::current().vectorise(
+            #[inline(always)]
+            || {
+                for (index, &word) in self.words.iter().enumerate() {
+                    let count = word.count_ones() as usize;
+                    if sample.len() * step < passed + count {
+                        let chosen = bits(word).skip(sample.len() * step - passed).step_by(step);
+                        sample.extend(chosen.map(|bit| index as u32 * 64 + bit));
+                    }
+                    passed += count;
+                }
+            },
+        );
         sample
     }
 
@@ -95,14 +105,6 @@ impl AsRef<Self> for RowSet {
     fn as_ref(&self) -> &Self {
         self
     }
-}
-
-fn bits(mut word: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros())?;
-        word &= word - 1;
-        Some(bit)
-    })
 }
 
 #[cfg(test)]

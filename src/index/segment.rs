@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::dates::Dates;
 use super::draft::Draft;
 use super::keys::Key;
 use super::pack::{Pack, PackWriter};
@@ -15,7 +16,6 @@ use super::postings::{self, Postings, Vocabulary};
 use super::row::unpack_cells;
 use super::{Column, Facts, Row, RowSet};
 use crate::analysis::Cells;
-use crate::time::Interval;
 use crate::{Error, Result};
 
 /// Read only to rebuild whole documents, so their checksums wait until then.
@@ -33,12 +33,11 @@ pub(super) struct Segment {
     pub scoped: RowSet,
     pub restricted: RowSet,
     pub with_lifecycle: RowSet,
-    /// The passages that have a time or mention one, each with the extent of them all.
-    pub timed: Vec<(u32, Interval)>,
-    /// Each row's cells in eights, for a length penalty that stays in cache.
+    /// Each row's cells in eights, for a length penalty that stays in cache. Padded to a multiple of 64 rows.
     pub lengths: Vec<u8>,
     pub total_cells: usize,
     pub passage_count: usize,
+    dates: OnceLock<Dates>,
     is_cold_verified: AtomicBool,
     filters: Mutex<Vec<(String, Arc<RowSet>)>>,
 }
@@ -107,19 +106,16 @@ impl Segment {
             RowSet::of(facts.len(), rows().filter(|&row| facts[row as usize].has(flag) == is_set))
         };
         let length = |row: u32| cells.get::<u16>(&pack, row).len() * 2 / 3;
-        let extent = |row: u32| {
-            let own = facts[row as usize].time().map(|time| Interval { start: time, end: time + 1 });
-            let times = columns[Column::Mentions as usize].get::<Interval>(&pack, row).iter().copied().chain(own);
-            times.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) })
-        };
+        let mut lengths: Vec<u8> = rows().map(|row| length(row).div_ceil(8).min(255) as u8).collect();
+        lengths.resize(facts.len().next_multiple_of(64), 0);
         Ok(Self {
             postings: Postings::open(&pack)?,
             passages: with(Facts::RECORD, false),
             scoped: with(Facts::SCOPED, true),
             restricted: with(Facts::HAS_READERS, true),
             with_lifecycle: with(Facts::HAS_LIFECYCLE, true),
-            timed: rows().filter_map(|row| Some((row, extent(row)?))).collect(),
-            lengths: rows().map(|row| length(row).div_ceil(8).min(255) as u8).collect(),
+            dates: OnceLock::new(),
+            lengths,
             passage_count: facts.iter().filter(|facts| !facts.has(Facts::RECORD)).count(),
             total_cells: rows().map(length).sum(),
             is_cold_verified: AtomicBool::new(false),
@@ -144,7 +140,7 @@ impl Segment {
     }
 
     pub fn rows(&self) -> usize {
-        self.lengths.len()
+        self.facts.len() / size_of::<Facts>()
     }
 
     #[inline]
@@ -160,6 +156,10 @@ impl Segment {
     #[inline]
     pub fn column<T: bytemuck::Pod>(&self, column: Column, row: u32) -> &[T] {
         self.columns[column as usize].get(&self.pack, row)
+    }
+
+    pub fn dates(&self) -> &Dates {
+        self.dates.get_or_init(|| Dates::new(self))
     }
 
     /// Must pass before the source, vector or keys column is read.

@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use self::code::Code;
 use self::person::Person;
+pub(crate) use self::shape::is_version_mark;
 use crate::Verdict;
 use crate::analysis::{Cells, Gap, Kind, terms};
 

@@ -205,6 +205,13 @@ pub(super) fn dots(number: &[u16]) -> usize {
     number.iter().filter(|&&code| code == u16::from(b'.')).count()
 }
 
+/// Whether the cell at `at` is the `v` of `v7.5`, which is a matter of spelling.
+pub(crate) fn is_version_mark(cells: Cells, at: usize) -> bool {
+    cells.is(at + 1, Kind::Digit)
+        && has_version_mark(cells, at + 1)
+        && dots(&cells.codes[at + 1..cells.unit_end(at + 1)]) > 0
+}
+
 /// Whether a lone `v` stands before the number at `start`.
 pub(super) fn has_version_mark(cells: Cells, start: usize) -> bool {
     start > 0 && cells.is_one_of(start - 1, "v") && cells.is_unit_edge(start - 1) && cells.gap(start) <= Gap::Joiner

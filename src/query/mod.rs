@@ -74,7 +74,7 @@ impl Query {
         let is_newest = |word: &Range<usize>| {
             roles[word.start] == Role::Content && cells.skip_any(word.start, NEWEST).is_some() && !is_protected(word)
         };
-        let newest = cells.words().find(is_newest).filter(|_| uses_time && context.reader.timed().next().is_some());
+        let newest = cells.words().find(is_newest).filter(|_| uses_time && context.reader.timed().count() > 0);
         if let Some(word) = &newest {
             roles[word.start..cells.skip_any(word.start, NEWEST).unwrap_or(word.end)].fill(Role::Time);
         }

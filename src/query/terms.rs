@@ -6,7 +6,7 @@ use super::padding::Role;
 use super::{Context, pinyin};
 use crate::analysis::{Cells, Gap, Kind, Text, terms, words};
 use crate::index;
-use crate::names::Name;
+use crate::names::{self, Name};
 use crate::{Mechanism, View};
 
 /// A word that jieba's corpus had more often than this starts to lose weight.
@@ -96,12 +96,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn add_views(&mut self, roles: &[Role]) {
         let (cells, Context { request, weights, .. }) = (self.cells, self.context);
-        // The v of v7.5.3 is a matter of spelling.
-        let is_version_mark = |range: &Range<usize>| {
-            cells.codes[range.clone()] == [u16::from(b'v')]
-                && cells.is(range.end, Kind::Digit)
-                && cells.codes[range.end..cells.unit_end(range.end)].contains(&u16::from(b'.'))
-        };
+        let is_version_mark = |range: &Range<usize>| names::is_version_mark(cells, range.start);
         let is_content = |range: &Range<usize>| roles[range.start] == Role::Content && !is_version_mark(range);
         let is_word = |range: &Range<usize>| cells.is_word_edge(range.start) && cells.is_word_edge(range.end);
         for unit in cells.units().filter(is_content) {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::View;
 use crate::analysis::{Cells, Gap, Kind, terms};
 use crate::query::Query;
+use crate::{View, simd};
 
 const SLOTS: usize = 2048;
 /// An abbreviation's characters stand at most this far apart in what it abbreviates: 环境影响评价.
@@ -88,12 +88,10 @@ impl<'a> Matcher<'a> {
         matches.clear();
         for (chunk, codes) in passage.codes.chunks(64).enumerate() {
             // Collecting the few likely cells first spares a mispredicted branch at each.
-            let mut likely = codes
+            let likely = codes
                 .iter()
                 .rfold(0u64, |bits, &code| bits << 1 | u64::from(self.slots[usize::from(code) % SLOTS] != 0));
-            while likely != 0 {
-                let at = chunk * 64 + likely.trailing_zeros() as usize;
-                likely &= likely - 1;
+            for at in simd::bits(likely).map(|bit| chunk * 64 + bit as usize) {
                 let code = passage.codes[at];
                 let mut link = self.slots[usize::from(code) % SLOTS];
                 while let Some(needle) = usize::from(link).checked_sub(1) {

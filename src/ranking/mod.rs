@@ -30,7 +30,7 @@ const LEXICAL_MIDPOINT: f32 = 0.36;
 const SEMANTIC_MIDPOINT: f32 = 0.45;
 const ANSWER_SIMILARITY: f32 = 0.3;
 /// The graph search's beam. In `hybrid` the words propose most hits, and those get their exact cosines anyway.
-const BEAM: usize = 420;
+const BEAM: usize = 480;
 const HYBRID_BEAM: usize = 48;
 /// The model's own background counts as this many sampled passages, since a small index is no fair sample.
 const PRIOR: f32 = 20.0;
@@ -117,13 +117,11 @@ impl<'a> Ranker<'a> {
         let (mut naming, timing) = (Naming::new(query, reader), Timing::new(query, reader, self.holds_during));
         if self.mode != Mode::Semantic {
             let mut tally = Tally::new(query, reader, &self.scorer, effort);
-            let by_terms = rows(tally.best(reader.allowed(), depth));
-            let by_time = timing.candidates(&mut tally, depth);
+            let by_terms = rows(tally.best(reader.allowed(), depth, &mut self.scorer));
+            let by_name = if self.mode == Mode::Rrf { Vec::new() } else { naming.candidates(&tally, depth) };
+            let by_time = timing.candidates(&mut tally, &mut self.scorer, depth);
             is_exhaustive &= by_terms.len() < depth && by_time.len() < depth;
-            legs.extend([(Leg::Terms, by_terms), (Leg::Time, by_time)]);
-            if self.mode != Mode::Rrf {
-                legs.push((Leg::Name, naming.candidates(&tally, depth)));
-            }
+            legs.extend([(Leg::Terms, by_terms), (Leg::Time, by_time), (Leg::Name, by_name)]);
         }
         legs.iter().flat_map(|(_, rows)| rows).for_each(|&row| reader.prefetch(row, self.probe.is_some()));
         if self.mode == Mode::Rrf {

@@ -58,13 +58,16 @@ impl<'a> Naming<'a> {
                 continue;
             }
             let holders = self.reader.rows_with_all(self.reader.allowed(), &terms);
-            let mut holders: Vec<(f32, RowId)> = holders.iter().map(|row| (tally.sum(row).into(), row)).collect();
-            self.reader.keep_best(&mut holders, MOST_JUDGED);
-            // Usually the first few are the name, so the rest are sorted only if they are not.
-            let first_few = self.reader.best(holders.clone(), 2 * wanted);
-            let others = std::iter::once(holders)
-                .flat_map(|holders| self.reader.best(holders, MOST_JUDGED).into_iter().skip(2 * wanted));
-            let rows = first_few.into_iter().chain(others).map(|(_, row)| row);
+            // Usually the first few are the name, so the rest are ranked only if they are not.
+            let (reader, first_few) = (self.reader, 2 * wanted);
+            let ranked = |count| tally.best_so_far(&holders, count).into_iter();
+            let others = std::iter::once_with(|| ranked(MOST_JUDGED).skip(first_few));
+            let unranked = std::iter::once_with(|| {
+                let rows = holders.iter().filter(|&row| tally.sum(row) == 0).take(MOST_JUDGED);
+                reader.best(rows.map(|row| (0.0, row)).collect(), MOST_JUDGED)
+            });
+            let rows = ranked(first_few).chain(others.flatten()).chain(unranked.flatten());
+            let rows = rows.take(MOST_JUDGED).map(|(_, row)| row);
             found.extend(rows.filter(|&row| self.judge(index, row).verdict >= Verdict::Covered).take(wanted));
         }
         found

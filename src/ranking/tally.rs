@@ -1,19 +1,20 @@
 //! The lexical leg's first pass: rough scores from the postings of the selective terms.
 //!
 //! Common characters have long lists and little weight, so they are read only when the rest finds too little. The
-//! candidates are then scored from their cells, with every term.
+//! candidates are then scored from their cells, with every term. A few rows are quicker to score than to look up.
 
 use std::cell::Cell;
 
 use super::scorer::Scorer;
-use crate::index::{self, Reader, RowId, RowSet};
+use crate::index::{self, Leaders, Reader, RowId, RowSet};
 use crate::query::Query;
+use crate::simd::{self, Bar, Level, STRETCH};
 
 /// A full match comes to this, which leaves room for repeats and alternatives in 16 bits.
 const FULL: f32 = 16_000.0;
-/// Rows are looked at this many at a time, so that the empty stretches are skipped with SIMD.
-const STRETCH: usize = 32;
-/// The postings read for an index of up to 100,000 passages. It grows with the root of the size beyond that.
+/// Scoring a row from its cells takes about as long as reading this many postings.
+const ROW_COST: usize = 400;
+/// The postings read at first for an index of up to 100,000 passages. It grows with the root of the size beyond that.
 const BUDGET: f32 = 20_000.0;
 /// An alternative is found by its rarest term alone, which overstates it.
 const ONE_TERM_FOR_ALL: f32 = 0.7;
@@ -25,8 +26,11 @@ pub(super) struct Tally<'a> {
     sums: Vec<u16>,
     /// The terms not read yet with their weights, the next last.
     unread: Vec<(&'a index::Term, f32)>,
-    /// The factor for each length, in eights of cells.
-    by_length: [f32; 256],
+    /// How many postings the next read may take.
+    budget: usize,
+    has_read: bool,
+    /// A sum is divided by the first of these, plus the second for every eight cells of its row.
+    length_penalty: (f32, f32),
     by_frequency: [f32; 8],
 }
 
@@ -56,20 +60,21 @@ impl<'a> Tally<'a> {
         sums.clear();
         sums.resize(reader.snapshot.row_limit(), 0);
         let ordinary = scorer.saturation(reader.mean_length() as usize);
-        let mut tally = Self {
+        Self {
             reader,
             sums,
             unread,
-            by_length: std::array::from_fn(|length| 1.0 / (1.0 + scorer.saturation(length * 8))),
+            budget: (effort * BUDGET * (reader.visible_count as f32 / 100_000.0).max(1.0).sqrt()) as usize,
+            has_read: false,
+            length_penalty: (1.0 + scorer.saturation(0), scorer.saturation(8) - scorer.saturation(0)),
             by_frequency: std::array::from_fn(|count| count as f32 * (1.0 + ordinary) / (count as f32 + ordinary)),
-        };
-        tally.read((effort * BUDGET * (reader.visible_count as f32 / 100_000.0).max(1.0).sqrt()) as usize);
-        tally
+        }
     }
 
-    /// Reads terms until `budget` postings are spent.
-    fn read(&mut self, budget: usize) {
-        let mut spent = 0;
+    /// Reads terms until the budget is spent, and doubles it.
+    fn read(&mut self) {
+        let (budget, mut spent) = (self.budget, 0);
+        (self.budget, self.has_read) = (budget.saturating_mul(2), true);
         while let Some((postings, weight)) =
             self.unread.pop_if(|(postings, _)| spent == 0 || spent + postings.frequency / 2 < budget)
         {
@@ -84,47 +89,44 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// The best `count` of `among` that have any term, best first.
-    pub fn best(&mut self, among: &RowSet, count: usize) -> Vec<(f32, RowId)> {
-        let best = self.best_so_far(among, count);
-        if best.len() == count || self.unread.is_empty() {
-            return best;
+    /// The best `count` of `among` that have any term, best first. It reads only until it has that many.
+    pub fn best(&mut self, among: &RowSet, count: usize, scorer: &mut Scorer) -> Vec<(f32, RowId)> {
+        let scoring_cost = among.count() * ROW_COST;
+        loop {
+            let best = if self.has_read { self.best_so_far(among, count) } else { Vec::new() };
+            if best.len() == count || self.unread.is_empty() {
+                return best;
+            }
+            if scoring_cost <= self.budget.min(self.unread.iter().map(|(postings, _)| postings.frequency).sum()) {
+                return self.score_each(among, count, scorer);
+            }
+            self.read();
         }
-        self.read(usize::MAX);
-        self.best_so_far(among, count)
     }
 
+    fn score_each(&mut self, among: &RowSet, count: usize, scorer: &mut Scorer) -> Vec<(f32, RowId)> {
+        let rows: Vec<RowId> = among.iter().collect();
+        rows.iter().for_each(|&row| self.reader.prefetch(row, false));
+        let mut scored: Vec<_> = rows.into_iter().map(|row| (scorer.score(row), row)).collect();
+        scored.iter().for_each(|&(score, row)| self.sums[row as usize] = (score * FULL).ceil() as u16);
+        scored.retain(|&(score, _)| score > 0.0);
+        self.reader.best(scored, count)
+    }
+
+    /// Like [`Self::best`], from what has been read.
     pub fn best_so_far(&self, among: &RowSet, count: usize) -> Vec<(f32, RowId)> {
-        let (mut found, mut floor, mut least_sum) = (Vec::with_capacity(3 * count.min(1024)), 0.0, 1);
-        let mut room = count.saturating_mul(2);
+        let (level, (fixed, per_length), mut found) = (Level::current(), self.length_penalty, Leaders::new(count, 0.0));
         for (base, lengths) in self.reader.lengths() {
-            let stretches = self.sums[base as usize..].as_chunks::<STRETCH>().0.iter().zip(lengths.chunks(STRETCH));
-            for (start, (sums, lengths)) in (base..).step_by(STRETCH).zip(stretches) {
-                if !sums.iter().fold(false, |any, &sum| any | (sum >= least_sum)) {
-                    continue;
-                }
-                let mut likely = sums.iter().rfold(0u32, |bits, &sum| bits << 1 | u32::from(sum >= least_sum))
-                    & among.bits_from(start);
-                while likely != 0 {
-                    let at = likely.trailing_zeros() as usize;
-                    likely &= likely - 1;
-                    let score = f32::from(sums[at]) * self.by_length[usize::from(lengths[at])];
-                    if score >= floor {
-                        found.push((score, start + at as u32));
-                    }
-                }
-                if found.len() >= room {
-                    // Ties stay until the end, since breaking them reads ids.
-                    floor = found.select_nth_unstable_by(count - 1, |a: &(f32, RowId), b| b.0.total_cmp(&a.0)).1.0;
-                    found.retain(|&(score, _)| score >= floor);
-                    room = found.len().saturating_mul(2);
-                    least_sum = ((floor / self.by_length[0]) as u16).max(1);
-                }
+            for (start, lengths) in (base..).step_by(STRETCH).zip(lengths.chunks(STRETCH)) {
+                let (sums, wanted) = (&self.sums[start as usize..], among.words_from(start));
+                let bar = Bar::under(found.floor * fixed, found.floor * per_length);
+                simd::sieve(level, sums, lengths, wanted, bar, |at| {
+                    let penalty = fixed + per_length * f32::from(lengths[at]);
+                    found.offer(f32::from(sums[at]) / penalty, start + at as u32);
+                });
             }
         }
-        self.reader.keep_best(&mut found, count);
-        found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        found
+        self.reader.best(found.rows, count)
     }
 
     /// A row's rough score, as [`Self::best`] gives it but for its length.

@@ -1,6 +1,7 @@
 //! What time does to a ranking. It boosts and never filters, so a wrong reading or an undated answer loses nothing.
 
 use super::Candidate;
+use super::scorer::Scorer;
 use super::tally::Tally;
 use crate::index::{Facts, Reader, RowId, RowSet};
 use crate::query::Query;
@@ -10,6 +11,9 @@ use crate::time::{DAY, Interval};
 const ONLY_TIMELY: f32 = 0.02;
 /// A passage is on the topic with this share of the best one's relevance.
 const ON_TOPIC: f32 = 0.6;
+/// The timeliness of a passage that mentions a time within the asked one, and of one that mentions a time around it.
+const MENTIONED: f32 = 0.85;
+const AROUND: f32 = 0.7;
 
 pub(super) struct Timing<'a> {
     query: &'a Query,
@@ -26,24 +30,9 @@ impl<'a> Timing<'a> {
     fn timeliness(&self, row: RowId) -> f32 {
         let (facts, mentions) = (self.reader.snapshot.facts(row), self.reader.snapshot.mentions(row));
         let grade = |asked: Interval| {
-            let mention = |(index, mention): (usize, &Interval)| {
-                // 2025年 does not mention a day of it, but 3月5日至8日 does.
-                let is_close = mention.is_closed() && mention.length() / 8 <= asked.length().max(DAY);
-                let grade = if asked.contains(mention.start) && mention.length() <= asked.length() {
-                    0.85
-                } else if is_close {
-                    0.7
-                } else {
-                    0.0
-                };
+            let mention = |(index, &mention): (usize, &Interval)| {
                 let is_title = index < facts.heading_mentions.into();
-                if !mention.overlaps(asked) {
-                    0.0
-                } else if is_title {
-                    grade / 0.85
-                } else {
-                    grade
-                }
+                mention_grade(mention, asked) / if is_title { MENTIONED } else { 1.0 }
             };
             let own = f32::from(facts.time().is_some_and(|time| asked.contains(time)));
             mentions.iter().enumerate().map(mention).fold(own, f32::max)
@@ -73,24 +62,25 @@ impl<'a> Timing<'a> {
     }
 
     /// The passages of the asked time that match best, and the newest on the topic if those are asked for.
-    pub fn candidates(&self, tally: &mut Tally, depth: usize) -> Vec<RowId> {
+    pub fn candidates(&self, tally: &mut Tally, scorer: &mut Scorer, depth: usize) -> Vec<RowId> {
         let mut found = Vec::new();
         let mut timely = None;
         if !self.query.times.is_empty() {
-            let intervals: Vec<Interval> = self.query.times.iter().map(|time| time.interval).collect();
-            let rows = RowSet::of(
-                self.reader.snapshot.row_limit(),
-                self.reader.timed_near(&intervals).into_iter().filter(|&row| self.timeliness(row) > 0.0),
-            );
-            found.extend(tally.best(&rows, depth).into_iter().map(|(_, row)| row));
-            let others = self.newest(rows.iter().filter(|&row| tally.sum(row) == 0), depth - found.len());
-            found.extend(others);
+            let mut rows = RowSet::new(self.reader.snapshot.row_limit());
+            for asked in self.query.times.iter().map(|time| time.interval) {
+                let counts = |mention| mention_grade(mention, asked) > 0.0;
+                rows.unite(&self.reader.timely(asked, longest_mention(asked), counts));
+            }
+            found.extend(tally.best(&rows, depth, scorer).into_iter().map(|(_, row)| row));
+            if found.len() < depth {
+                found.extend(self.newest(rows.iter().filter(|&row| tally.sum(row) == 0), depth - found.len()));
+            }
             timely = Some(rows);
         }
         if self.query.prefers_newest {
-            let dated = || self.reader.timed().filter(|&row| timely.as_ref().is_none_or(|timely| timely.contains(row)));
-            let best = dated().map(|row| tally.sum(row)).max().unwrap_or(0);
-            let on_topic = dated().filter(|&row| tally.sum(row) >= best / 2);
+            let dated = timely.unwrap_or_else(|| self.reader.timed());
+            let best = dated.iter().map(|row| tally.sum(row)).max().unwrap_or(0);
+            let on_topic = dated.iter().filter(|&row| tally.sum(row) >= best / 2);
             found.extend(self.newest(on_topic, depth));
         }
         found
@@ -122,7 +112,7 @@ impl<'a> Timing<'a> {
                 has_lifecycle && self.query.times.iter().any(|time| (self.holds_during)(candidate.row, time.interval));
             candidate.timeliness = self
                 .timeliness(candidate.row)
-                .max(if holds { 0.85 } else { 0.0 })
+                .max(if holds { MENTIONED } else { 0.0 })
                 .max(self.quotes_the_time(candidate.row));
             if self.query.terms.is_empty() {
                 candidate.score = if candidate.timeliness > 0.0 { 1.0 } else { candidate.score.min(ONLY_TIMELY) };
@@ -177,4 +167,18 @@ impl<'a> Timing<'a> {
                 least + (1.0 - least) / (1.0 + newer as f32).powi(if self.query.prefers_newest { 2 } else { 1 });
         }
     }
+}
+
+fn mention_grade(mention: Interval, asked: Interval) -> f32 {
+    match () {
+        () if !mention.overlaps(asked) => 0.0,
+        () if asked.contains(mention.start) && mention.length() <= asked.length() => MENTIONED,
+        () if mention.is_closed() && mention.length() <= longest_mention(asked) => AROUND,
+        () => 0.0,
+    }
+}
+
+/// 2025年 does not mention a day of it, but 3月5日至8日 does.
+fn longest_mention(asked: Interval) -> i64 {
+    asked.length().max(DAY).saturating_mul(8)
 }

@@ -5,12 +5,14 @@
 
 mod dot;
 mod matmul;
+mod sieve;
 
 use std::sync::LazyLock;
 
 pub(crate) use dot::{dot, prefetch};
 pub(crate) use matmul::{PANEL, TILE_ROWS, Tile, multiply_tile};
 use rten_simd::SimdOp;
+pub(crate) use sieve::{Bar, STRETCH, sieve};
 
 /// An instruction set that this processor has. The field is private so that no other can be named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,10 +33,11 @@ impl Level {
         let mut levels = Vec::new();
         #[cfg(target_arch = "x86_64")]
         {
-            if is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw") {
+            let has_avx2 = rten_simd::isa::Avx2Isa::new().is_some() && is_x86_feature_detected!("popcnt");
+            if has_avx2 && is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw") {
                 levels.push(Self(Path::Avx512));
             }
-            if rten_simd::isa::Avx2Isa::new().is_some() {
+            if has_avx2 {
                 levels.push(Self(Path::Avx2));
             }
         }
@@ -60,6 +63,29 @@ impl Level {
         }
     }
 
+    /// Runs plain code that is compiled once for each level. `work` must be `#[inline(always)]`.
+    pub fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx512f,avx512bw,popcnt")]
+        fn avx512<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,popcnt")]
+        fn avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        match self.0 {
+            // SAFETY: a `Level` names only what the processor has.
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx512 => unsafe { avx512(work) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2 => unsafe { avx2(work) },
+            Path::Portable => work(),
+        }
+    }
+
     /// Runs floating-point code at this level.
     pub fn run<Op: SimdOp>(self, op: Op) -> Op::Output {
         #[cfg(target_arch = "x86_64")]
@@ -79,4 +105,14 @@ impl Level {
         }
         op.dispatch()
     }
+}
+
+/// The places of the set bits, lowest first.
+#[inline]
+pub(crate) fn bits(mut word: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros())?;
+        word &= word - 1;
+        Some(bit)
+    })
 }

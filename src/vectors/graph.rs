@@ -42,12 +42,20 @@ impl GraphBuf {
 
 /// A cosine and a row in one integer that sorts by cosine.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Scored(u64);
+struct Scored(i64);
 
 impl Scored {
     fn new(cosine: f32, row: u32) -> Self {
-        // The bits of positive floats sort as the floats do.
-        Self(u64::from((cosine + 2.0).to_bits()) << 32 | u64::from(row))
+        Self(i64::from(Self::sortable(cosine.to_bits() as i32)) << 32 | i64::from(row))
+    }
+
+    /// Makes a float's bits sort as the float does, and back.
+    fn sortable(bits: i32) -> i32 {
+        bits ^ (bits >> 31 & i32::MAX)
+    }
+
+    fn cosine(self) -> f32 {
+        f32::from_bits(Self::sortable((self.0 >> 32) as i32) as u32)
     }
 
     fn row(self) -> u32 {
@@ -60,7 +68,7 @@ impl Graph<'_> {
         &self.links[self.offsets[row as usize] as usize..self.offsets[row as usize + 1] as usize]
     }
 
-    /// About the `beam` nearest rows that `admits` passes, in no order.
+    /// About the `beam` nearest rows that `admits` passes, with their cosines, in no order.
     ///
     /// Gives up after `patience` comparisons, which happens when the admitted rows all lie far from the query.
     pub fn search(
@@ -70,7 +78,7 @@ impl Graph<'_> {
         beam: usize,
         patience: usize,
         admits: impl Fn(u32) -> bool,
-    ) -> Option<Vec<u32>> {
+    ) -> Option<Vec<(f32, u32)>> {
         let mut seen = vec![0u64; matrix.scales.len().div_ceil(64)];
         let mut is_new = |row: u32| {
             let (word, bit) = (&mut seen[row as usize / 64], 1 << (row % 64));
@@ -107,7 +115,8 @@ impl Graph<'_> {
             }
             let Some(next) = open.pop().filter(|&next| is_close(&best, next)) else {
                 let is_starved = best.len() < beam;
-                return (!is_starved).then(|| best.into_iter().map(|found| found.0.row()).collect());
+                return (!is_starved)
+                    .then(|| best.into_iter().map(|Reverse(found)| (found.cosine(), found.row())).collect());
             };
             if compared > patience {
                 return None;
@@ -141,20 +150,22 @@ mod tests {
         let graph = build_graph(matrix, &()).unwrap();
 
         let everything = graph.view().search(matrix, &vectors[1], vectors.len(), usize::MAX, |_| true);
-        assert_eq!(everything.map(|rows| rows.len()), Some(vectors.len()), "every row is reachable");
+        let everything = everything.unwrap();
+        assert_eq!(everything.len(), vectors.len(), "every row is reachable");
+        assert!(everything.iter().all(|&(cosine, row)| cosine == matrix.cosine(&vectors[1], row)));
         for one_in in [1, 3] {
             let admitted: Vec<u32> = (0..vectors.len() as u32).step_by(one_in).collect();
             let mut agreed = 0;
             for query in (0..100).map(&mut near) {
-                let top = |rows: &[u32]| {
-                    let mut cosines: Vec<f32> = matrix.scan(&query, rows).map(|(cosine, _)| cosine).collect();
+                let top = |scored: Vec<(f32, u32)>| {
+                    let mut cosines: Vec<f32> = scored.into_iter().map(|(cosine, _)| cosine).collect();
                     cosines.sort_by(|a, b| b.total_cmp(a));
                     cosines[..10].to_vec()
                 };
                 let found =
                     graph.view().search(matrix, &query, 64, usize::MAX, |row| row % one_in as u32 == 0).unwrap();
-                let tenth_best = top(&admitted)[9];
-                agreed += top(&found).iter().filter(|&&cosine| cosine >= tenth_best).count();
+                let tenth_best = top(matrix.scan(&query, &admitted).collect())[9];
+                agreed += top(found).iter().filter(|&&cosine| cosine >= tenth_best).count();
             }
             assert!(agreed >= 980, "recall {agreed} of 1000 with one row in {one_in} admitted");
         }

@@ -161,7 +161,8 @@ fn highlights_point_into_the_text_and_snippets_keep_qualifiers() {
 fn the_shortcuts_agree_with_an_exhaustive_search() {
     let index = Scratch::of(json_lines("eval/names/corpus.jsonl").into());
     let mut random = fastrand::Rng::with_seed(9);
-    index.put((0..20_000).map(|id| json!({"id": id, "text": sentence(&mut random, 25)})).collect());
+    let filler = |id: u32| json!({"id": id, "text": sentence(&mut random, 25), "metadata": {"place": id}});
+    index.put((0..20_000).map(filler).collect());
     let mut queries: Vec<_> =
         json_lines("eval/names/queries.jsonl").iter().take(40).map(|line| request_of(line["text"].clone())).collect();
     queries.extend((0..20).map(|_| request_of(sentence(&mut random, 2) + "发票")));
@@ -169,6 +170,13 @@ fn the_shortcuts_agree_with_an_exhaustive_search() {
     let shortfall: f32 =
         queries.iter().map(|query| best(index.search_exhaustively(query)) - best(index.search(query))).sum();
     assert!((0.0..0.2).contains(&shortfall), "the best scores of 60 queries fall short by {shortfall} in all");
+
+    // So few rows are scored one by one, where an unfiltered search looks them up.
+    let few = Scratch::of((0..12).map(|id| json!(index.get(&id.to_string(), None).unwrap())).collect());
+    for query in (0..20).map(|_| sentence(&mut random, 6)) {
+        let filtered = json!({"query": query, "k": 12, "filter": {"place": {"lt": 12}}});
+        assert_eq!(index.sorted_ids(filtered), few.sorted_ids(json!({"query": query, "k": 12})));
+    }
 }
 
 #[test]

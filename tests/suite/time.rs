@@ -111,3 +111,26 @@ fn the_end_of_time_in_a_database_is_a_date() {
     let index = Scratch::of(json!([{"id": "a", "text": "长期有效", "valid_to": "9999-12-31"}]));
     assert_eq!(index.ids("有效"), ["a"]);
 }
+
+#[test]
+fn a_time_finds_the_passages_that_a_plain_loop_finds() {
+    let mut random = fastrand::Rng::with_seed(21);
+    let days: Vec<(u32, u32)> = (0..1500).map(|_| (random.u32(1..=12), random.u32(1..=26))).collect();
+    let document = |(id, &(month, day)): (usize, &(u32, u32))| match id % 3 {
+        0 => json!({"id": id, "text": "例会", "time": format!("2024-{month:02}-{day:02}")}),
+        1 => json!({"id": id, "text": format!("2024年{month}月{day}日开会")}),
+        _ => json!({"id": id, "text": format!("2024年{month}月{day}日至{}日开会", day + 2)}),
+    };
+    let index = Scratch::of(days.iter().enumerate().map(document).collect());
+    for (query, first, last) in [("2024年3月", 1, 31), ("2024年3月9日", 9, 9), ("2024年3月5日至12日", 5, 12)]
+    {
+        let is_timely = |&id: &usize| {
+            let (month, day) = days[id];
+            month == 3 && day <= last && day + if id % 3 == 2 { 2 } else { 0 } >= first
+        };
+        let mut found: Vec<usize> =
+            index.ids(json!({"query": query, "k": 1000})).iter().map(|id| id.parse().unwrap()).collect();
+        found.sort();
+        assert_eq!(found, (0..days.len()).filter(is_timely).collect::<Vec<_>>(), "{query}");
+    }
+}

@@ -24,6 +24,13 @@ pub(super) enum Vocabulary {
     Keys,
 }
 
+/// How much of a list to decode.
+#[derive(Clone, Copy)]
+pub(super) enum Detail {
+    Rows,
+    Frequencies,
+}
+
 /// The bytes of [`SECTIONS`].
 pub(super) fn build(rows: &[Row]) -> Result<Vec<impl AsRef<[u8]> + use<>>> {
     let (terms, keys) = rayon::join(|| invert::terms(rows), || invert::keys(rows));
@@ -94,13 +101,23 @@ impl Postings {
         }
     }
 
-    /// Visits a list's rows and frequencies, a block at a time.
+    /// Visits a list's rows, and their frequencies if `detail` asks for them, a block at a time.
     ///
     /// `wanted` is a set of rows in which this segment starts at the given base. Blocks with none of them are skipped.
     #[inline]
-    pub fn blocks(&self, list: &List, wanted: Option<(&RowSet, u32)>, mut visit: impl FnMut(&[u32], &[u32])) {
+    pub fn blocks(
+        &self,
+        list: &List,
+        wanted: Option<(&RowSet, u32)>,
+        detail: Detail,
+        mut visit: impl FnMut(&[u32], &[u32]),
+    ) {
         let reader = &self.readers[Vocabulary::Terms as usize];
-        let Ok(mut blocks) = reader.read_block_postings_from_terminfo(&list.0, IndexRecordOption::WithFreqs) else {
+        let option = match detail {
+            Detail::Rows => IndexRecordOption::Basic,
+            Detail::Frequencies => IndexRecordOption::WithFreqs,
+        };
+        let Ok(mut blocks) = reader.read_block_postings_from_terminfo(&list.0, option) else {
             return;
         };
         let mut next = 0;
