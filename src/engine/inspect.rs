@@ -8,7 +8,7 @@ use super::Index;
 use super::upkeep::has_pending;
 use crate::index::{FORMAT_VERSION, Reader, Snapshot, Store};
 use crate::lifecycle::{self, Timeline};
-use crate::{Document, Error, Location, Result, Viewer};
+use crate::{Document, Error, Result, Viewer};
 
 /// An index's figures.
 #[derive(Clone, Debug, Serialize)]
@@ -104,7 +104,7 @@ impl Index {
         Ok(report)
     }
 
-    /// Every document of one commit, ordered by scope and id. A file's `root` and `path` go into its metadata.
+    /// Every document of one commit, ordered by scope and id. Where in a file it came from goes into its metadata.
     pub fn export(&self) -> Result<impl Iterator<Item = Result<Document>> + use<>> {
         let snapshot = self.store.snapshot()?;
         let mut rows = snapshot
@@ -115,9 +115,8 @@ impl Index {
         Ok(rows.into_iter().map(move |(.., row)| {
             let header = snapshot.header(row)?;
             let mut document = Document { title: header.title().to_owned(), ..snapshot.document(row)? };
-            if let Some(Location { root: Some(root), path: Some(path), .. }) = header.origin {
-                document.metadata.entry("root").or_insert(root.into());
-                document.metadata.entry("path").or_insert(path.into());
+            if let serde_json::Value::Object(origin) = serde_json::json!(header.origin) {
+                origin.into_iter().for_each(|(name, value)| _ = document.metadata.entry(name).or_insert(value));
             }
             if document.has_lifecycle() && document.recorded_at.is_none() {
                 document.recorded_at = snapshot.clock.write(header.recorded);

@@ -104,6 +104,17 @@ impl Header {
         let name = self.label.as_deref().and_then(|label| label.rsplit('/').next());
         name.filter(|_| self.document.title.is_empty()).unwrap_or(&self.document.title)
     }
+
+    /// The file and row that it first came from. An export leaves them in the metadata.
+    pub fn first_origin(&self) -> Option<Location> {
+        let field = |name: &str| self.document.metadata.get(name).filter(|_| self.label.is_none());
+        let text = |name: &str| field(name)?.as_str().map(str::to_owned);
+        let row = field("row").and_then(|row| row.as_u64()?.try_into().ok());
+        match (text("root"), text("path")) {
+            (root @ Some(_), path @ Some(_)) => Some(Location { root, path, row, ..Location::default() }),
+            _ => self.origin.clone(),
+        }
+    }
 }
 
 /// What a document's passages were cut from.

@@ -164,12 +164,10 @@ fn doomed(snapshot: &Snapshot, request: &ForgetRequest, may_see: &dyn Fn(&Header
         );
     }
     // The other rows of a spreadsheet share its key, but are no versions of this row.
-    let fact = |Header { document, origin, .. }: &Header| {
-        document
-            .key
-            .as_deref()
-            .filter(|_| origin.as_ref().is_none_or(|origin| origin.row.is_none()))
-            .map(|fact| keys::versions(document.scope.as_deref(), fact))
+    let fact = |header: &Header| {
+        let is_row = header.first_origin().is_some_and(|origin| origin.row.is_some());
+        let Header { document, .. } = header;
+        document.key.as_deref().filter(|_| !is_row).map(|fact| keys::versions(document.scope.as_deref(), fact))
     };
     let facts: BTreeSet<_> = doomed.values().filter_map(|(header, _)| fact(header)).collect();
     for row in facts.iter().flat_map(|fact| snapshot.rows_with(fact)) {

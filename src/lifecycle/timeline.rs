@@ -311,11 +311,11 @@ impl<'a> Timeline<'a> {
     }
 }
 
-/// The rows of one spreadsheet are one version between them.
+/// What one source claims in one file, such as the rows of a spreadsheet, is one version.
 fn is_same_file(a: &Version, b: &Version) -> bool {
-    let file =
-        |version: &'_ Version| version.header.origin.as_ref().map(|origin| (origin.root.clone(), origin.path.clone()));
-    a.row == b.row || (file(a).is_some() && file(a) == file(b))
+    let file = |version: &Version| version.header.first_origin().map(|origin| (origin.root, origin.path));
+    let is_same_source = a.header.document.source == b.header.document.source;
+    a.row == b.row || (is_same_source && file(a).is_some_and(|file_of_a| Some(file_of_a) == file(b)))
 }
 
 /// The document that an id in `derived_from` means: in the same scope, else unscoped.

@@ -178,3 +178,27 @@ fn a_converter_runs_without_a_shell_and_with_a_time_limit() {
     assert_eq!(index.ids("转换"), ["盘/a; touch pwned $(x).doc"]);
     assert!(report.failed[0].cause.contains("time limit"));
 }
+
+#[test]
+fn facts_hold_alike_from_a_file_and_after_an_export() {
+    let index = Scratch::with_model("none");
+    index.update_settings(json!({"rules": [{"path": "标准*", "key": "标准"}]})).unwrap();
+    index.write("盘/标准.csv", "城市,住宿标准\n北京,500\n上海,600\n");
+    let claims = [("hr", "天津", "2024-01-01"), ("chat", "重庆", "2024-02-01")].map(|(source, city, from)| {
+        json!({"id": source, "key": "住址", "source": source, "text": format!("小王搬到{city}"), "valid_from": from})
+    });
+    index.write("盘/住址.jsonl", format!("{}\n{}\n", claims[0], claims[1]));
+    sync(&index);
+
+    let imported = Scratch::with_model("none");
+    let lines: Vec<String> = index.export().unwrap().map(|document| json!(document.unwrap()).to_string()).collect();
+    imported.write("盘/导出.jsonl", lines.join("\n"));
+    sync(&imported);
+    for index in [index, imported] {
+        let conflicts =
+            |query: &str| index.ask(query).hits.iter().map(|hit| hit.standing.conflicts.len()).collect::<Vec<_>>();
+        assert_eq!([conflicts("住宿标准"), conflicts("小王搬到")], [vec![0, 0], vec![1]]);
+        let request = laozhen::from_json::<ForgetRequest>(json!({"phrase": "上海"})).unwrap();
+        assert_eq!(index.forget(&request).unwrap().documents.len(), 1, "the other row is no version of it");
+    }
+}
