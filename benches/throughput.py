@@ -18,6 +18,7 @@ from server import Client, serve
 
 CONNECTIONS = 16
 SECONDS = 10
+RUNS = 5
 BULK = 5000
 
 CYCLE = """
@@ -44,13 +45,12 @@ def loopback_url(text: str) -> str:
 
 
 def requests_per_second(url: str, bodies: Iterable[Json]) -> float:
-    """The second of two runs; the first warms up the caches and the JVM."""
+    """The last of several runs; the others warm up the caches and the JVM."""
     with tempfile.TemporaryDirectory() as scratch:
         script, lines = Path(scratch, "cycle.lua"), write_lines(Path(scratch, "bodies.jsonl"), bodies)
         script.write_text(CYCLE)
         command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", f"-T{SECONDS}s", "-s", script, url, "--", lines]
-        run(*command)
-        report = run(*command).output.decode()
+        report = [run(*command) for _ in range(RUNS)][-1].output.decode()
     rate = re.search(r"Requests/sec:\s+([\d.]+)", report)
     if not rate or "Non-2xx" in report or "Socket errors" in report:
         raise RuntimeError(f"requests to {url} failed:\n{report}")

@@ -24,6 +24,8 @@ pub const DIMENSIONS: usize = 8192;
 pub const LEXICON_BYTES: usize = 16 << 20;
 /// Bytes in a file that is read whole. JSON Lines files are streamed, so there it applies to a line.
 pub const FILE_BYTES: u64 = 256 << 20;
+/// Values in one JSON list or object, with the lists inside it. An object inside counts as one.
+pub const JSON_VALUES: usize = 2_000_000;
 /// Bytes that an Office file may unpack to.
 pub const UNPACKED_BYTES: u64 = 1 << 30;
 /// Levels of nesting in HTML and Office XML.

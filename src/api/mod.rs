@@ -20,8 +20,9 @@ pub fn from_json<T: DeserializeOwned>(value: Value) -> Result<T> {
     require!(value.is_object(), "expected a JSON object");
     serde_path_to_error::deserialize(value).map_err(|error| {
         let cause = error.inner().to_string();
+        let takes_metadata = cause.rsplit_once("expected").is_some_and(|(_, fields)| fields.contains("`metadata`"));
         Error::Invalid(match error.path().iter().len() {
-            1 if cause.starts_with("unknown field") => {
+            1 if cause.starts_with("unknown field") && takes_metadata => {
                 format!("{cause}; fields of your own go in a document's `metadata`")
             }
             0 => cause,

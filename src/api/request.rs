@@ -155,6 +155,8 @@ impl SearchRequest {
                 .remove("_id")
                 .or_else(|| fields.remove("id"))
                 .map(|id| id.as_str().map_or_else(|| id.to_string(), Into::into));
+            // BEIR's queries have it.
+            fields.remove("metadata");
             if !fields.contains_key("query")
                 && let Some(text) = fields.remove("text")
             {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::output::{self, BOLD, DIM, GOOD, safe, say};
 use super::search::Fields;
 use super::{Folder, Who, object};
-use crate::{Fact, ForgetRequest, Result};
+use crate::{Fact, ForgetRequest, PackedContext, Result};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true), after_help = "Examples:
@@ -68,8 +68,8 @@ impl Forget {
         }
         report.source_files.iter().try_for_each(|file| say!("still in the source file {}", safe(file)))?;
         say!(
-            "{} documents {}; backups and exports are out of reach",
-            report.documents.len(),
+            "{} {}; backups and exports are out of reach",
+            output::counted(report.documents.len(), "document"),
             if dry_run { "would be erased" } else { "erased" }
         )
     }
@@ -140,7 +140,7 @@ fn print_fact(fact: &Fact) -> Result<()> {
 pub(super) struct Context {
     query: String,
     /// The most characters
-    #[arg(long, default_value_t = 2000)]
+    #[arg(long, default_value_t = PackedContext::DEFAULT_BUDGET)]
     budget: usize,
     #[command(flatten)]
     fields: Fields,

@@ -85,7 +85,8 @@ impl List {
         } else {
             Index::set_word_list
         };
-        decode(&bytes).and_then(|text| edit(&index, list, &text)).map_err(|error| error.within(file.display()))
+        let text = WordList::check_size(bytes.len()).and_then(|()| decode(&bytes));
+        text.and_then(|text| edit(&index, list, &text)).map_err(|error| error.within(file.display()))
     }
 }
 

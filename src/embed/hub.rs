@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use ureq::Agent;
 
-use super::folder::{ONNX_FILES, SAFETENSORS, read_json};
+use super::folder::{LocalModel, ONNX_FILES, SAFETENSORS, read_json};
 use super::http;
 use crate::error::AtPath;
 use crate::{Error, Observer, Result, Stage};
@@ -44,8 +44,12 @@ pub(super) fn cached(id: &str, observer: &dyn Observer) -> Result<Option<PathBuf
         }
         let endpoint = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
         let agent = http::agent(http::patience("HF_HUB_DOWNLOAD_TIMEOUT", 60));
-        if !(Download { id, endpoint: endpoint.trim_end_matches('/'), agent, target: &partial, observer }).model()? {
-            return Ok(None);
+        let outcome =
+            Download { id, endpoint: endpoint.trim_end_matches('/'), agent, target: &partial, observer }.model();
+        if !matches!(outcome, Ok(true)) {
+            // What cannot be removed now is removed by the next download.
+            let _ = fs::remove_dir_all(&partial);
+            return outcome.map(|_| None);
         }
         fs::rename(&partial, &folder).at(&folder)?;
     }
@@ -84,7 +88,10 @@ impl Download<'_> {
         }
         for name in [SAFETENSORS].iter().chain(&ONNX_FILES) {
             if self.file(name)? {
-                return Ok(true);
+                // A proxy's login page has no checksum to fail, and would stay in the cache for good.
+                return LocalModel::load(self.target)
+                    .map(|_| true)
+                    .map_err(|cause| self.failed("a usable copy", cause));
             }
         }
         Ok(false)

@@ -102,9 +102,10 @@ impl ModelRecord {
             }
         };
         is_same.then_some(()).ok_or_else(|| {
+            let original = if embedder.source == self.source { "its vectors have changed" } else { &self.source };
             Error::Model(format!(
-                "{} is not the model that this index was built with ({}); `laozhen reindex --model` changes an index's model",
-                embedder.source, self.source
+                "{} is not the model that this index was built with ({original}); `laozhen reindex --model` changes an index's model",
+                embedder.source
             ))
         })
     }

@@ -5,12 +5,11 @@ use serde_json::Value;
 use super::grid::{self, Row, Table};
 use super::prose::Prose;
 use super::{Item, Source};
-use crate::{Error, Result};
+use crate::Result;
 
 pub(super) fn read(source: &Source, text: &str) -> Result<Vec<Item>> {
     // JSON Lines is often saved as .json.
-    let values = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>();
-    let mut values = values.map_err(|cause| Error::Invalid(format!("it is not valid JSON: {cause}")))?;
+    let mut values = super::parse::values(text)?;
     let is_list = values.len() > 1 || values.first().is_some_and(Value::is_array);
     if let [Value::Array(items)] = &mut values[..] {
         values = std::mem::take(items);

@@ -57,9 +57,11 @@ impl<R: Read> JsonLines<R> {
             let buffer = self.input.fill_buf()?;
             let end = memchr::memchr2(b'\n', b'\r', buffer);
             let taken = end.map_or(buffer.len(), |end| end + 1);
-            if self.line.len() as u64 <= limits::FILE_BYTES {
-                self.line.extend_from_slice(&buffer[..taken]);
+            let room = limits::FILE_BYTES as usize + 1 - self.line.len();
+            if self.line.capacity() - self.line.len() < taken {
+                self.line.reserve_exact((self.line.len() + taken).min(room));
             }
+            self.line.extend_from_slice(&buffer[..taken.min(room)]);
             self.input.consume(taken);
             if end.is_some() || taken == 0 {
                 return Ok(!self.line.is_empty());
@@ -68,16 +70,17 @@ impl<R: Read> JsonLines<R> {
     }
 
     fn value(&self) -> Option<Result<Value>> {
+        if let Err(too_long) = super::check_size(self.line.len() as u64) {
+            return Some(Err(too_long));
+        }
         let Ok(line) = std::str::from_utf8(&self.line) else {
-            return Some(
-                super::check_size(self.line.len() as u64).and(Err(Error::invalid("its bytes are not valid UTF-8"))),
-            );
+            return Some(Err(Error::invalid("its bytes are not valid UTF-8")));
         };
         // Files that were joined together have a byte-order mark in the middle.
         let line = line
             .trim_matches(|character: char| character.is_whitespace() || ['\u{FEFF}', '\u{1A}'].contains(&character));
-        let parse = |()| {
-            serde_json::from_str(line).map_err(|cause| {
+        let parse = || {
+            super::parse::value(line).map_err(|cause| {
                 let hint = match line {
                     _ if line.contains('\0') => "; the file may be UTF-16 without a byte-order mark",
                     _ if line.contains("NaN") || line.contains("Infinity") => {
@@ -85,13 +88,10 @@ impl<R: Read> JsonLines<R> {
                     }
                     _ => "",
                 };
-                Error::Invalid(format!(
-                    "not valid JSON: {}{hint}",
-                    cause.to_string().replace("at line 1 column", "at column")
-                ))
+                Error::Invalid(format!("{}{hint}", cause.to_string().replace("at line 1 column", "at column")))
             })
         };
-        (!line.is_empty()).then(|| super::check_size(line.len() as u64).and_then(parse))
+        (!line.is_empty()).then(parse)
     }
 }
 

@@ -10,6 +10,7 @@ mod json;
 mod lines;
 mod markdown;
 mod ooxml;
+pub(crate) mod parse;
 mod pdf;
 mod pptx;
 mod prose;
@@ -117,9 +118,11 @@ impl Source<'_> {
     }
 
     fn parse(&self, format: Format, bytes: &[u8]) -> Result<Vec<Item>> {
+        // Text can grow past the limit as it becomes UTF-8.
+        let text = || decode(bytes).and_then(|text| check_size(text.len() as u64).map(|()| text));
         let prose = match format {
-            Format::Markdown => markdown::read(&decode(bytes)?)?,
-            Format::Text => Prose::plain(&decode(bytes)?),
+            Format::Markdown => markdown::read(&text()?)?,
+            Format::Text => Prose::plain(&text()?),
             Format::Html => html::read(&decode(bytes)?)?,
             Format::Word => docx::read(bytes)?,
             Format::Slides => pptx::read(bytes)?,

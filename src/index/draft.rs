@@ -31,6 +31,13 @@ impl Draft {
         }
     }
 
+    pub fn rename(&mut self, name: &str) -> Result<()> {
+        let path = self.path.with_file_name(name);
+        fs::rename(&self.path, &path).at(&path)?;
+        (self.path, self.name) = (path, name.to_owned());
+        Ok(())
+    }
+
     pub fn keep(mut self) {
         self.is_kept = true;
     }

@@ -124,12 +124,12 @@ impl Pack {
         bytemuck::try_cast_slice(&self.map[range.clone()]).unwrap_or_default()
     }
 
-    /// Writes a verified, durable copy.
-    pub fn copy_to(&self, path: &Path) -> Result<()> {
+    /// Writes a verified, durable copy under a temporary name.
+    pub fn copy_to(&self, folder: &Path) -> Result<Draft> {
         self.verify(|_| true)?;
-        std::fs::File::create(path)
-            .and_then(|mut file| file.write_all(&self.map).and_then(|()| file.sync_all()))
-            .at(path)
+        let mut copy = Draft::create(folder, "tmp")?;
+        copy.file.write_all(&self.map).and_then(|()| copy.file.sync_all()).at(&copy.path)?;
+        Ok(copy)
     }
 
     pub fn size(&self) -> usize {

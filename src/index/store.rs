@@ -116,16 +116,7 @@ impl Store {
     }
 
     pub fn sweep(&self, manifest: &Manifest) -> Result<()> {
-        let kept: HashSet<&String> = manifest.files().collect();
-        for name in file_names(&self.folder)?.iter().filter(|name| Draft::is_name(name) && !kept.contains(name)) {
-            let (path, must_go) = (self.folder.join(name), manifest.erasing.contains(name));
-            // Windows keeps a file that a reader has mapped; a later commit gets it.
-            match Draft::sweep(&path) {
-                Err(cause) if must_go && path.exists() => return Err(Error::Io { path, cause }),
-                _ => {}
-            }
-        }
-        if manifest.erasing.is_empty() { Ok(()) } else { sync_folder(&self.folder) }
+        sweep(&self.folder, manifest)
     }
 
     /// Reads every file of the latest commit afresh, and returns what is wrong with each.
@@ -140,20 +131,40 @@ impl Store {
         }
     }
 
-    /// Copies the latest commit from its open maps, so that writers need not pause.
+    /// Copies the latest commit from its open maps, so that writers need not pause. A failure leaves no copy behind.
     pub fn copy_to(&self, target: &Path) -> Result<()> {
         require!(!target.join(manifest::FILE).exists(), "{} already holds an index", target.display());
         Self::check_vacant(target)?;
         let snapshot = self.snapshot()?;
         fs::create_dir_all(target).at(target)?;
         let _lock = wait_for_lock(target)?;
+        let mut copies = Vec::new();
         for part in &snapshot.parts {
             let packs = std::iter::once(part.segment.pack()).chain(part.vectors.as_ref().map(|file| file.pack()));
-            packs.zip(part.entry.files()).try_for_each(|(pack, name)| pack.copy_to(&target.join(name)))?;
+            for (pack, name) in packs.zip(part.entry.files()) {
+                copies.push((pack.copy_to(target)?, name));
+            }
         }
+        copies.iter_mut().try_for_each(|(copy, name)| copy.rename(name))?;
         snapshot.manifest.publish(target)?;
+        copies.into_iter().for_each(|(copy, _)| copy.keep());
+        sweep(target, &snapshot.manifest)?;
         sync_folder(target)
     }
+}
+
+/// Removes the files that `manifest` does not name.
+fn sweep(folder: &Path, manifest: &Manifest) -> Result<()> {
+    let kept: HashSet<&String> = manifest.files().collect();
+    for name in file_names(folder)?.iter().filter(|name| Draft::is_name(name) && !kept.contains(name)) {
+        let (path, must_go) = (folder.join(name), manifest.erasing.contains(name));
+        // Windows keeps a file that a reader has mapped; a later commit gets it.
+        match Draft::sweep(&path) {
+            Err(cause) if must_go && path.exists() => return Err(Error::Io { path, cause }),
+            _ => {}
+        }
+    }
+    if manifest.erasing.is_empty() { Ok(()) } else { sync_folder(folder) }
 }
 
 /// A writer may remove a file between our reading the manifest and opening it; then there is a newer manifest.

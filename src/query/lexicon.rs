@@ -40,6 +40,11 @@ pub enum WordList {
 }
 
 impl WordList {
+    pub(crate) fn check_size(bytes: usize) -> Result<()> {
+        require!(bytes <= limits::LEXICON_BYTES, "the list is longer than {} bytes", limits::LEXICON_BYTES);
+        Ok(())
+    }
+
     pub(crate) fn name(self) -> &'static str {
         if self == Self::Synonyms { "synonyms" } else { "words" }
     }
@@ -60,11 +65,7 @@ pub(crate) struct Lexicon {
 
 impl Lexicon {
     pub fn new(synonyms: &str, words: &str) -> Result<Self> {
-        require!(
-            synonyms.len().max(words.len()) <= limits::LEXICON_BYTES,
-            "the list is longer than {} bytes",
-            limits::LEXICON_BYTES
-        );
+        WordList::check_size(synonyms.len().max(words.len()))?;
         let mut lexicon = Self { synonyms: Synonyms::parse(synonyms)?, words: FxHashSet::default() };
         for_each_line(words, |line| {
             let mut fields: Vec<&str> = line.split_whitespace().collect();

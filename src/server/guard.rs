@@ -109,8 +109,7 @@ pub(super) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Failure
 }
 
 pub(super) fn parse(bytes: &[u8]) -> crate::Result<Value> {
-    serde_json::from_str(&crate::decode(bytes)?)
-        .map_err(|cause| Error::Invalid(format!("the body is not valid JSON: {cause}")))
+    crate::files::parse::value(&crate::decode(bytes)?).map_err(|error| error.within("the body"))
 }
 
 pub(super) async fn read_json<T: serde::de::DeserializeOwned>(body: Body) -> Result<T, Failure> {

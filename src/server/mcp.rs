@@ -22,11 +22,10 @@ use super::failure::Failure;
 use super::guard::Caller;
 use super::session::Session;
 use super::{Access, App, KeyFile, Log, Shutdown};
-use crate::{Error, Result, SearchRequest, Viewer};
+use crate::{Error, PackedContext, Result, SearchRequest, Viewer};
 
 /// The tools: their descriptions, whether they write, and their parameters' schemas.
 const TOOLS: &str = include_str!("mcp_tools.json");
-const DEFAULT_BUDGET: usize = 2000;
 
 #[derive(serde::Deserialize)]
 struct Catalogue {
@@ -148,7 +147,7 @@ fn run(session: &Session, tool: &str, mut arguments: Map<String, Value>) -> Resu
         "add" => json!({"kept": session.add(take(&mut arguments, "documents")?)?.into_result()?}),
         "forget" => json!(session.forget(crate::from_json(arguments.into())?)?),
         "context" => {
-            let budget = take::<Option<usize>>(&mut arguments, "budget")?.unwrap_or(DEFAULT_BUDGET);
+            let budget = take::<Option<usize>>(&mut arguments, "budget")?.unwrap_or(PackedContext::DEFAULT_BUDGET);
             json!(session.context(request(arguments)?, budget)?)
         }
         _ => json!(session.search(request(arguments)?)?),

@@ -183,8 +183,8 @@ struct ListText {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 struct Budget {
-    /// The most characters to return.
-    budget: usize,
+    /// The most characters to return; 2,000 unless given.
+    budget: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -220,7 +220,7 @@ async fn search(call: Call, body: Body) -> Reply<SearchResponse> {
 #[utoipa::path(post, path = "/v1/indexes/{name}/context", params(Named, Budget), request_body = SearchRequest, responses((status = 200, body = PackedContext), Failures))]
 async fn context(call: Call, body: Body) -> Reply<PackedContext> {
     let (Budget { budget }, request) = (call.query()?, read_json(body).await?);
-    call.read(move |session| session.context(request, budget)).await
+    call.read(move |session| session.context(request, budget.unwrap_or(PackedContext::DEFAULT_BUDGET))).await
 }
 
 #[derive(Serialize, ToSchema)]

@@ -166,6 +166,8 @@ fn is_within(path: &str, folder: &str) -> bool {
 pub(super) fn unsupported(path: &str) -> String {
     match extension(path) {
         extension if extension.is_empty() => "unsupported: it has no extension to tell its format by".into(),
-        extension => format!("unsupported: .{extension} files have no reader; name a converter with --convert"),
+        extension => {
+            format!("unsupported: .{extension} files have no reader; `laozhen index --convert` names a converter")
+        }
     }
 }

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use laozhen::{Document, Embedder, Error, FALLBACK_MODEL, Index, Observer, Options, Purpose, Stage};
 use serde_json::{Value, json};
 
-use crate::support::{SMALL_MODEL, Scratch, command, embeddings, json_lines, mock_server, repo, run, sentence};
+use crate::support::{
+    SMALL_MODEL, Scratch, command, embeddings, files_of, json_lines, mock_server, repo, run, sentence,
+};
 
 fn cosine(a: &Value, b: &Value) -> f64 {
     a.as_array()
@@ -115,19 +117,30 @@ fn the_readme_search_puts_the_asked_policy_first() {
 fn only_a_hub_that_lacks_the_default_model_causes_the_fallback() {
     let files = model_folder();
     let served = files.path().to_owned();
-    let mirror = mock_server(move |head, _| {
+    let serve = move |head: &str| {
         let name = head
             .split([' ', '\n'])
             .nth(1)
             .and_then(|path| path.strip_prefix(&format!("/{FALLBACK_MODEL}/resolve/main/")));
         name.and_then(|name| std::fs::read(served.join(name)).ok()).map_or((404, vec![]), |bytes| (200, bytes))
-    });
+    };
+    let mirror_with = |weights: Option<&'static str>| {
+        let serve = serve.clone();
+        mock_server(move |head, _| match weights.filter(|_| head.contains(".safetensors")) {
+            Some(weights) => (200, weights.into()),
+            None => serve(head),
+        })
+    };
+    let mirror = mirror_with(None);
     let index_from = |hub: &str| {
         let folder = tempfile::tempdir().unwrap();
         let with_hub = |arguments| {
             run(command(arguments).current_dir(&folder).env("HF_ENDPOINT", hub).env("HF_HOME", folder.path()), "")
         };
-        (with_hub(&["index", "-"]), with_hub(&["stats"]))
+        let outputs = (with_hub(&["index", "-"]), with_hub(&["stats"]));
+        let cached = files_of(&folder.path().join("laozhen")).iter().filter(|path| path.is_dir()).count();
+        assert_eq!(cached, usize::from(outputs.0.status == 0), "only a usable model is kept");
+        outputs
     };
     let (indexed, stats) = index_from(&mirror);
     assert!(
@@ -135,7 +148,9 @@ fn only_a_hub_that_lacks_the_default_model_causes_the_fallback() {
         "{}",
         indexed.err
     );
-    for hub in [mock_server(|_, _| (500, vec![])), mock_server(|_, _| (200, b"<html>".into()))] {
+    for hub in
+        [mock_server(|_, _| (500, vec![])), mock_server(|_, _| (200, b"<html>".into())), mirror_with(Some("<html>"))]
+    {
         let (indexed, stats) = index_from(&hub);
         assert!(
             indexed.status == 1

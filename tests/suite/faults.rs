@@ -152,16 +152,59 @@ fn opening_and_searching_write_nothing() {
     assert_eq!(files_of(index.path()), before);
 }
 
+/// A limit on file size fails a write as a full disk does.
+#[cfg(unix)]
+const SMALL_FILES: &str = "-f 64";
+
+/// The error of a command that must fail cleanly under `ulimit`.
+#[cfg(unix)]
+fn refusal_within(index: &Scratch, ulimit: &str, arguments: &str) -> String {
+    let script =
+        format!("trap '' XFSZ; ulimit {ulimit}; exec '{}' {arguments} --index kb", env!("CARGO_BIN_EXE_laozhen"));
+    let mut shell = std::process::Command::new("sh");
+    let output = shell.args(["-c", &script]).env("RAYON_NUM_THREADS", "2").current_dir(&index.folder).output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{error}");
+    error
+}
+
+#[cfg(unix)]
+#[test]
+fn a_failed_backup_leaves_nothing_and_can_be_repeated() {
+    let index = Scratch::of_texts(&["原有的内容"]);
+    index.put(json!([{"id": "big", "text": "很多内容。".repeat(50_000)}]));
+    refusal_within(&index, SMALL_FILES, "backup copy");
+    let copy = index.folder.path().join("copy");
+    assert_eq!(files_of(&copy), [copy.join("write.lock")]);
+    index.backup(&copy).unwrap();
+    assert_eq!(Index::open(copy).unwrap().stats().unwrap().documents, 2);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn input_far_past_a_limit_is_refused_within_a_gigabyte() {
+    let index = Scratch::of_texts(&["原有的内容"]);
+    let long_vector = format!(r#"{{"id": "a", "text": "a", "vector": [{}1]}}"#, "1,".repeat(20_000_000));
+    for (name, contents, arguments, cause) in [
+        ("a.jsonl", &long_vector, "index", "limit of 2000000 values"),
+        ("a.json", &long_vector, "index", "limit of 2000000 values"),
+        ("b.jsonl", &"[".repeat(128), "index", "limit of 127 levels"),
+        ("c.jsonl", &"a".repeat(257 << 20), "search --queries", "limit of 256 MB"),
+        ("d.txt", &"质保, 保修\n".repeat(1_300_000), "synonyms set", "longer than 16777216 bytes"),
+    ] {
+        index.write(name, contents);
+        let error = refusal_within(&index, "-d 1048576", &format!("{arguments} {name}"));
+        assert!(error.contains(name) && error.contains(cause), "{error}");
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_failed_write_leaves_the_last_commit() {
     let index = Scratch::of_texts(&["原有的内容"]);
     index.write("big.jsonl", json!({"id": "big", "text": "很多内容。".repeat(50_000)}).to_string());
-    // A limit on file size fails a write as a full disk does.
-    let script =
-        format!("trap '' XFSZ; ulimit -f 64; exec '{}' index - --index kb < big.jsonl", env!("CARGO_BIN_EXE_laozhen"));
-    let output = std::process::Command::new("sh").args(["-c", &script]).current_dir(&index.folder).output().unwrap();
-    assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(".seg"));
+    let error = refusal_within(&index, SMALL_FILES, "index - < big.jsonl");
+    assert!(error.contains(".seg"), "{error}");
     assert_eq!(index.ids("内容"), ["0"]);
     assert_eq!(
         files_of(index.path())
