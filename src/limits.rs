@@ -12,7 +12,7 @@ pub const METADATA_BYTES: usize = 256 << 10;
 pub const NESTING: usize = 32;
 /// Conditions and listed values in one filter.
 pub const FILTER_VALUES: usize = 20_000;
-/// Groups in a document's `readers` or a request's `groups`.
+/// Entries in a document's `readers` or `derived_from`, or a request's `groups`.
 pub const GROUPS: usize = 10_000;
 /// Characters in a query.
 pub const QUERY_CHARS: usize = 4096;
@@ -24,7 +24,7 @@ pub const DIMENSIONS: usize = 8192;
 pub const LEXICON_BYTES: usize = 16 << 20;
 /// Bytes in a file that is read whole. JSON Lines files are streamed, so there it applies to a line.
 pub const FILE_BYTES: u64 = 256 << 20;
-/// Values in one JSON list or object, with the lists inside it. An object inside counts as one.
+/// Values in a line of JSON Lines, or in any JSON list or object, where an object inside counts as one.
 pub const JSON_VALUES: usize = 2_000_000;
 /// Bytes that an Office file may unpack to.
 pub const UNPACKED_BYTES: u64 = 1 << 30;

@@ -42,15 +42,19 @@ pub fn released<T: Send>(py: Python, work: impl FnOnce() -> laozhen::Result<T> +
     RAISED.take().map_or_else(|| outcome.map_err(|error| exception(py, error)), Err)
 }
 
-/// Items that [`released`] work takes from Python, some at a time. An exception ends them and stops the work.
-pub fn pulled<T>(mut next: impl FnMut(Python) -> PyResult<Option<T>>) -> impl Iterator<Item = T> {
+/// An iterable that [`released`] work reads, some items at a time. An exception ends it and stops the work.
+pub fn pulled<T: Send>(
+    iterable: &Bound<PyAny>,
+    convert: fn(&Bound<PyAny>) -> T,
+) -> PyResult<impl Iterator<Item = T> + Send + use<T>> {
     const AT_A_TIME: usize = 4096;
-    let mut pull = move |py: Python| -> PyResult<Vec<T>> {
+    let items = iterable.try_iter()?.unbind();
+    let pull = move |py: Python| -> PyResult<Vec<T>> {
         py.check_signals()?;
-        (0..AT_A_TIME).map_while(|_| next(py).transpose()).collect()
+        items.bind(py).clone().take(AT_A_TIME).map(|item| Ok(convert(&item?))).collect()
     };
-    let chunk = move || Python::attach(&mut pull).map_err(|raised| RAISED.set(Some(raised))).ok();
-    std::iter::from_fn(chunk).take_while(|items| !items.is_empty()).flatten()
+    let chunk = move || Python::attach(&pull).map_err(|raised| RAISED.set(Some(raised))).ok();
+    Ok(std::iter::from_fn(chunk).take_while(|items| !items.is_empty()).flatten())
 }
 
 /// Like [`released`], giving plain lists and dicts.

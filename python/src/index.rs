@@ -12,7 +12,6 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::convert::{self, Signals, exception, from_keywords, plain, released, to_python};
-use crate::input::Input;
 use crate::results::PyResponse;
 
 type Plain<'py> = PyResult<Bound<'py, PyAny>>;
@@ -45,8 +44,8 @@ impl PyIndex {
         if documents.is_instance_of::<PyDict>() || documents.is_instance_of::<PyString>() {
             return Err(PyTypeError::new_err("`documents` is a list of dicts"));
         }
-        let input = Input::new(documents, vectors)?;
-        let report = released(py, || self.0.add_parsed(convert::pulled(|py| input.next(py))))?;
+        let documents = crate::input::documents(documents, vectors)?;
+        let report = released(py, || self.0.add_parsed(documents))?;
         let plain_report = to_python(py, &report)?;
         let Err(error) = report.into_result() else { return Ok(plain_report) };
         let raised = exception(py, error);
@@ -99,7 +98,7 @@ impl PyIndex {
         released(py, || self.0.delete(&ids, scope))
     }
 
-    #[pyo3(signature = (path, *, root = None, convert = Vec::new(), convert_timeout = 120, dry_run = false, force = false, **columns))]
+    #[pyo3(signature = (path, *, root = None, convert = Vec::new(), convert_timeout = Converter::DEFAULT_SECONDS, dry_run = false, force = false, **columns))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn sync<'py>(
         &self,
@@ -121,7 +120,7 @@ impl PyIndex {
         })
     }
 
-    #[pyo3(signature = (name, contents, *, root = "uploads"))]
+    #[pyo3(signature = (name, contents, *, root = laozhen::sync::UPLOADS))]
     fn add_file<'py>(&self, py: Python<'py>, name: &str, contents: &[u8], root: &str) -> Plain<'py> {
         plain(py, || self.0.add_file(root, name, contents))
     }
@@ -200,7 +199,7 @@ impl PyIndex {
         plain(py, || self.0.audit_log())
     }
 
-    #[pyo3(signature = (path = None, *, ablate = false, noise = None, personas = 40, seed = 0))]
+    #[pyo3(signature = (path = None, *, ablate = false, noise = None, personas = eval::DEFAULT_PERSONAS, seed = 0))]
     fn evaluate<'py>(
         &self,
         py: Python<'py>,

@@ -1,37 +1,34 @@
-//! The arguments of `add`, converted a document at a time, so that an import of any size takes little memory.
+//! The arguments of `add`, converted as they are written, so that a large import needs no second copy.
 
-use laozhen::{Document, Error};
+use laozhen::{Document, Error, Result};
 use pyo3::prelude::*;
-use pyo3::types::{PyIterator, PyList};
 
-use crate::convert;
+use crate::convert::{self, pulled, released};
 
-pub struct Input {
-    documents: Py<PyIterator>,
-    vectors: Option<Py<PyIterator>>,
+type Documents = Box<dyn Iterator<Item = Result<Document>> + Send>;
+
+/// An inner error rejects one document.
+pub fn documents(given: &Bound<PyAny>, vectors: Option<&Bound<PyAny>>) -> PyResult<Documents> {
+    let parsed = pulled(given, |document| Document::from_json(rejecting(document, convert::value)?, &[]))?;
+    let Some(vectors) = vectors else { return Ok(Box::new(parsed)) };
+    // A wrong count misplaces vectors, so it is found before anything is written.
+    let (count, parsed): (usize, Documents) = match given.len() {
+        Ok(count) => (count, Box::new(parsed)),
+        Err(_) => {
+            let all: Vec<_> = released(given.py(), || Ok(parsed.collect()))?;
+            (all.len(), Box::new(all.into_iter()))
+        }
+    };
+    if count != vectors.len()? {
+        return Err(convert::invalid(
+            given.py(),
+            format!("there are {count} documents but {} vectors", vectors.len()?),
+        ));
+    }
+    let vectors = pulled(vectors, |vector| rejecting(vector, convert::vector))?;
+    Ok(Box::new(parsed.zip(vectors).map(|(document, vector)| Ok(Document { vector: Some(vector?), ..document? }))))
 }
 
-impl Input {
-    pub fn new(documents: &Bound<PyAny>, vectors: Option<&Bound<PyAny>>) -> PyResult<Self> {
-        let Some(vectors) = vectors else {
-            return Ok(Self { documents: documents.try_iter()?.unbind(), vectors: None });
-        };
-        // A wrong count misplaces vectors, so it is found before anything is written.
-        let documents = documents.py().get_type::<PyList>().call1((documents,))?;
-        let (count, given) = (documents.len()?, vectors.len()?);
-        if count != given {
-            return Err(convert::invalid(vectors.py(), format!("there are {count} documents but {given} vectors")));
-        }
-        Ok(Self { documents: documents.try_iter()?.unbind(), vectors: Some(vectors.try_iter()?.unbind()) })
-    }
-
-    /// The inner error rejects one document.
-    pub fn next(&self, py: Python) -> PyResult<Option<laozhen::Result<Document>>> {
-        let next_of = |items: &Py<PyIterator>| items.bind(py).clone().next().transpose();
-        let Some(document) = next_of(&self.documents)? else { return Ok(None) };
-        let vector = self.vectors.as_ref().map_or(Ok(None), next_of)?.as_ref().map(convert::vector).transpose()?;
-        let fields = convert::value(&document).map_err(|cause| Error::Invalid(cause.value(py).to_string()));
-        let document = fields.and_then(|fields| Document::from_json(fields, &[]));
-        Ok(Some(document.map(|document| Document { vector: vector.or(document.vector), ..document })))
-    }
+fn rejecting<T>(object: &Bound<PyAny>, convert: fn(&Bound<PyAny>) -> PyResult<T>) -> Result<T> {
+    convert(object).map_err(|cause| Error::Invalid(cause.value(object.py()).to_string()))
 }

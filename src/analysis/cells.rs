@@ -79,6 +79,11 @@ impl<'a> Cells<'a> {
         self.gap(at) < Gap::Clause
     }
 
+    /// Whether a space parts two words here, one of them Han, which has no need of it.
+    pub fn is_spaced(self, at: usize) -> bool {
+        self.gap(at) == Gap::Space && self.is_word_edge(at) && (self.is(at, Kind::Han) || self.is(at - 1, Kind::Han))
+    }
+
     pub fn is_unit_edge(self, at: usize) -> bool {
         self.flags.get(at).is_none_or(|flags| flags & UNIT_START != 0)
     }

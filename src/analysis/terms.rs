@@ -12,7 +12,7 @@ use super::{Cells, Kind, Text};
 /// Longer runs are hashes or encoded data; their start identifies them.
 const LONGEST_TERM: usize = 64;
 /// A number of this many digits (a phone or order number) is also found by any [`PART`] digits of it.
-pub(crate) const LONG_NUMBER: usize = 7;
+const LONG_NUMBER: usize = 7;
 pub(crate) const PART: usize = 4;
 
 /// A way to cut text into terms.
@@ -101,8 +101,17 @@ pub(crate) fn for_each<'a>(cells: Cells<'a>, mut visit: impl FnMut(&'a [u16])) {
 pub(crate) fn number_parts(number: &[u16]) -> impl Iterator<Item = &[u16]> {
     let number = &number[..number.len().min(LONGEST_TERM)];
     let dots = (0..number.len()).filter(|&at| number[at] == u16::from(b'.'));
-    let is_long = number.len() >= LONG_NUMBER && dots.clone().next().is_none();
+    let is_long = is_long_number(number);
     dots.skip(1).map(|dot| &number[..dot]).chain(number.windows(PART).filter(move |_| is_long))
+}
+
+pub(crate) fn is_dotted(number: &[u16]) -> bool {
+    number.contains(&u16::from(b'.'))
+}
+
+/// Whether any [`PART`] of its digits find a number.
+pub(crate) fn is_long_number(number: &[u16]) -> bool {
+    number.len() >= LONG_NUMBER && !is_dotted(number)
 }
 
 /// The term for a run of cells: English words are stemmed, anything else is itself.

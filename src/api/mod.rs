@@ -58,3 +58,8 @@ pub(crate) fn check_nesting(field: &str, value: &Value) -> Result<()> {
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// A string as it is, and any other value as JSON.
+pub(crate) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

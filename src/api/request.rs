@@ -151,10 +151,7 @@ impl SearchRequest {
     pub fn from_line(mut line: Value) -> Result<(Option<String>, Self)> {
         let mut id = None;
         if let Some(fields) = line.as_object_mut() {
-            id = fields
-                .remove("_id")
-                .or_else(|| fields.remove("id"))
-                .map(|id| id.as_str().map_or_else(|| id.to_string(), Into::into));
+            id = fields.remove("_id").or_else(|| fields.remove("id")).map(|id| super::text_of(&id));
             // BEIR's queries have it.
             fields.remove("metadata");
             if !fields.contains_key("query")

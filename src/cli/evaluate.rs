@@ -37,7 +37,7 @@ pub(super) struct Evaluate {
     #[arg(long, conflicts_with_all = ["set", "index"])]
     life: bool,
     /// How many lives to generate
-    #[arg(long, default_value_t = 40, requires = "life")]
+    #[arg(long, default_value_t = crate::eval::DEFAULT_PERSONAS, requires = "life")]
     personas: usize,
     /// The generator's seed
     #[arg(long, default_value_t = 0, requires = "life")]
@@ -55,7 +55,8 @@ impl Evaluate {
             Some(path) => Task::read(path, self.noise.as_deref())?,
             None => Task::Life { personas: self.personas, seed: self.seed },
         };
-        let default_folder = if task.needs_own_index() { ".laozhen".into() } else { scratch.path().to_owned() };
+        let default_folder =
+            if task.needs_own_index() { super::DEFAULT_INDEX.into() } else { scratch.path().to_owned() };
         let folder = Folder { index: self.index.unwrap_or(default_folder) };
         let options = crate::Options { create: !task.needs_own_index(), model: self.model, ..Default::default() };
         match eval::run(task, || folder.open_with(options), self.ablate)? {

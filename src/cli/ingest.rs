@@ -39,7 +39,7 @@ pub(super) struct Ingest {
     #[arg(long, value_name = "EXTENSION=COMMAND")]
     convert: Vec<Converter>,
     /// A converter's time limit
-    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    #[arg(long, value_name = "SECONDS", default_value_t = Converter::DEFAULT_SECONDS)]
     convert_timeout: u64,
     /// Keep the index current until Ctrl-C
     #[arg(long, conflicts_with = "dry_run")]

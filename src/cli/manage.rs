@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::output::{self, complain, safe, say};
 use super::{Done, Folder, input, object, progress};
 use crate::error::{AtPath, require};
-use crate::{Error, Index, Options, PathRule, Result, WordList, decode, limits};
+use crate::{Error, Index, PathRule, Result, WordList, decode, limits};
 
 #[derive(Args)]
 pub(super) struct Get {
@@ -96,7 +96,7 @@ impl List {
   laozhen rules add '人事/**' --readers hr
   laozhen rules add '差旅制度*.docx' --key 差旅制度
 
-The last matching rule wins. Changes apply at the next `laozhen index`.")]
+The last matching rule wins; for who may read, the narrower does. Changes apply at the next `laozhen index`.")]
 pub(super) struct Rules {
     #[command(subcommand)]
     change: Option<RuleChange>,
@@ -211,11 +211,7 @@ impl Inspect {
             return output::json(&stats);
         }
         let line = |(name, value): (&String, &Value)| {
-            say!(
-                "{:16} {}",
-                name.replace('_', " "),
-                safe(&value.as_str().map_or_else(|| value.to_string(), Into::into))
-            )
+            say!("{:16} {}", name.replace('_', " "), safe(&crate::api::text_of(value)))
         };
         json!(stats).as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()).try_for_each(line)
     }
@@ -264,6 +260,6 @@ pub(super) struct Reindex {
 impl Reindex {
     pub fn run(self) -> Result<()> {
         progress::catch_interrupt();
-        self.folder.open_with(Options::default())?.reindex(self.model.as_deref(), self.time_zone.as_deref())
+        self.folder.open()?.reindex(self.model.as_deref(), self.time_zone.as_deref())
     }
 }

@@ -20,6 +20,8 @@ use self::output::complain;
 use self::progress::Terminal;
 use crate::{Error, Index, Options, Result, Viewer, WordList};
 
+const DEFAULT_INDEX: &str = ".laozhen";
+
 const EXAMPLES: &str = "\
 Examples:
   laozhen index ./共享盘                        index a folder, or bring it up to date
@@ -101,7 +103,7 @@ enum Command {
 #[derive(Args)]
 struct Folder {
     /// The index's folder
-    #[arg(long, value_name = "DIR", default_value = ".laozhen", global = true)]
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_INDEX, global = true)]
     index: PathBuf,
 }
 

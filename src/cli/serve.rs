@@ -16,7 +16,7 @@ use crate::{Result, Viewer};
 #[derive(Args)]
 struct Folders {
     /// The indexes' folders; each is served under its name
-    #[arg(long, value_name = "DIR", default_value = ".laozhen", num_args = 1..)]
+    #[arg(long, value_name = "DIR", default_value = super::DEFAULT_INDEX, num_args = 1..)]
     index: Vec<PathBuf>,
 }
 

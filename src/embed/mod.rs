@@ -59,7 +59,7 @@ impl Embedder {
             return Self::load(Some(FALLBACK_MODEL), observer);
         };
         require!(!["none", "external"].contains(&source), "the model `{source}` cannot embed text");
-        if source.starts_with("http://") || source.starts_with("https://") {
+        if is_url(source) {
             return Ok(Self { source: source.to_owned(), backend: Backend::Remote(RemoteModel::new(source)?) });
         }
         if Path::new(source).is_dir() {
@@ -93,10 +93,13 @@ impl Embedder {
             Backend::Remote(model) => model.embed(texts)?,
         };
         let dimensions = raw.first().map(Vec::len);
-        let unusable = |cause| Error::Model(format!("{} returned an unusable vector: {cause}", self.source));
-        raw.iter()
-            .map(|vector| vectors::check(vector, dimensions).map(|()| vectors::unit(vector)).map_err(unusable))
-            .collect()
+        raw.iter().map(|vector| self.check(vector, dimensions).map(|()| vectors::unit(vector))).collect()
+    }
+
+    /// A server may change its model at any time.
+    pub(crate) fn check(&self, vector: &[f32], dimensions: Option<usize>) -> Result<()> {
+        vectors::check(vector, dimensions)
+            .map_err(|cause| Error::Model(format!("{} returned an unusable vector: {cause}", self.source)))
     }
 
     /// Writes the model's files to `folder`, from which another machine can load it without a network.
@@ -122,6 +125,10 @@ impl Ruler for Embedder {
             Backend::Remote(_) => text.chars().count(),
         }
     }
+}
+
+pub(crate) fn is_url(source: &str) -> bool {
+    source.starts_with("http://") || source.starts_with("https://")
 }
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {

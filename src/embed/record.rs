@@ -60,6 +60,10 @@ impl Vectors {
         }
     }
 
+    pub fn is_external(&self) -> bool {
+        matches!(self, Self::External { .. })
+    }
+
     pub fn notice(&self) -> Option<String> {
         matches!(self, Self::Model(record) if record.is_fallback).then(fallback_notice)
     }

@@ -6,7 +6,7 @@ use super::prepare::heading_text;
 use crate::analysis::Text;
 use crate::index::{RowId, Snapshot};
 use crate::query::Query;
-use crate::ranking::{Candidate, Marks, Ranker, Ranking};
+use crate::ranking::{Candidate, Finding, Marks, Ranker, Ranking};
 use crate::{Hit, HitExplanation, Location, NameReport, NameVerdict, Result, SearchRequest, Standing, Verdict};
 
 const NEAREST_NAMES: usize = 5;
@@ -98,7 +98,7 @@ impl Presenter<'_> {
     }
 
     pub fn names(&self) -> Result<Vec<NameReport>> {
-        let real = self.ranking.findings.iter().enumerate().filter_map(|(index, finding)| Some((index, (*finding)?)));
+        let real = Finding::real(&self.ranking.findings);
         real.map(|(index, finding)| {
             let nearest = if finding.is_found { Vec::new() } else { self.nearest(index)? };
             Ok(NameReport {

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::Index;
 use super::upkeep::has_pending;
-use crate::index::{FORMAT_VERSION, Reader, Snapshot, Store};
+use crate::index::{FORMAT_VERSION, Header, Reader, Snapshot, Store};
 use crate::lifecycle::{self, Timeline};
 use crate::{Document, Error, Result, Viewer};
 
@@ -104,7 +105,7 @@ impl Index {
         Ok(report)
     }
 
-    /// Every document of one commit, ordered by scope and id. Where in a file it came from goes into its metadata.
+    /// Every document of one commit, ordered by scope and id. A file's `root` and `path` go into its metadata.
     pub fn export(&self) -> Result<impl Iterator<Item = Result<Document>> + use<>> {
         let snapshot = self.store.snapshot()?;
         let mut rows = snapshot
@@ -115,8 +116,12 @@ impl Index {
         Ok(rows.into_iter().map(move |(.., row)| {
             let header = snapshot.header(row)?;
             let mut document = Document { title: header.title().to_owned(), ..snapshot.document(row)? };
-            if let serde_json::Value::Object(origin) = serde_json::json!(header.origin) {
-                origin.into_iter().for_each(|(name, value)| _ = document.metadata.entry(name).or_insert(value));
+            if let Some(origin) = &header.origin {
+                let fields = [("root", json!(origin.root)), ("path", json!(origin.path))];
+                let of_fact = document.key.is_some().then(|| (Header::EXPORTED_ORIGIN, json!(origin)));
+                for (name, value) in fields.into_iter().chain(of_fact) {
+                    document.metadata.entry(name).or_insert(value);
+                }
             }
             if document.has_lifecycle() && document.recorded_at.is_none() {
                 document.recorded_at = snapshot.clock.write(header.recorded);

@@ -3,7 +3,9 @@
 mod hits;
 mod inspect;
 mod prepare;
+mod reindex;
 mod search;
+mod settings;
 mod upkeep;
 mod write;
 
@@ -11,7 +13,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 
 pub use self::inspect::{CheckReport, Stats};
 #[cfg(feature = "files")]
@@ -20,11 +21,9 @@ pub use self::write::{AddReport, Rejection};
 #[cfg(feature = "files")]
 pub(crate) use self::write::{Batch, FileChange, Outcome};
 use crate::embed::{ModelRecord, Vectors};
-use crate::error::require;
 use crate::index::{Manifest, Snapshot, Store, keys};
 use crate::query::Lexicon;
-use crate::time::Clock;
-use crate::{Document, Embedder, Error, Observer, Result, Settings, Viewer, WordList};
+use crate::{Document, Embedder, Error, Observer, Result, Settings, Viewer};
 
 /// How to open an index.
 #[derive(Clone, Default)]
@@ -105,88 +104,6 @@ impl Index {
         rows.find(|&row| visible.contains(row)).map(|row| snapshot.document(row)).transpose()
     }
 
-    /// The current settings.
-    pub fn settings(&self) -> Result<Settings> {
-        Ok(self.store.snapshot()?.manifest.settings.clone())
-    }
-
-    /// Replaces the settings.
-    pub fn set_settings(&self, settings: Settings) -> Result<()> {
-        self.edit_settings(|_| Ok(settings)).map(drop)
-    }
-
-    /// Changes the settings that a JSON object names, and returns them all. Single weights can be named too.
-    pub fn update_settings(&self, changes: Value) -> Result<Settings> {
-        self.edit_settings(|current| {
-            let (mut merged, Value::Object(changes)) = (json!(current), changes) else {
-                return Err(Error::invalid("expected a JSON object"));
-            };
-            for (name, value) in changes {
-                match (value, &mut merged[&name]) {
-                    (Value::Object(weights), Value::Object(known)) if name == "weights" => known.extend(weights),
-                    (value, known) => *known = value,
-                }
-            }
-            crate::from_json(merged)
-        })
-    }
-
-    pub(crate) fn edit_settings(&self, edit: impl FnOnce(Settings) -> Result<Settings>) -> Result<Settings> {
-        self.store.write(|transaction| {
-            let current = &transaction.snapshot.manifest.settings;
-            let settings = edit(current.clone())?;
-            settings.check()?;
-            let may_change_zone = transaction.snapshot.documents().next().is_none();
-            require!(
-                settings.time_zone == current.time_zone || may_change_zone,
-                "dates are indexed in the old time zone; `laozhen reindex --time-zone` changes it"
-            );
-            transaction.manifest().settings = settings.clone();
-            Ok(settings)
-        })
-    }
-
-    /// A clock in the index's zone. `now` is as in a request.
-    pub fn clock(&self, now: Option<&str>) -> Result<Clock> {
-        self.store.snapshot()?.clock.at(now)
-    }
-
-    /// The index's own synonyms or words, as they were given.
-    pub fn word_list(&self, list: WordList) -> Result<String> {
-        word_list(&*self.store.snapshot()?, list)
-    }
-
-    /// Replaces the index's own synonyms or words. The next search of any process uses them.
-    pub fn set_word_list(&self, list: WordList, text: &str) -> Result<()> {
-        self.edit_word_list(list, text, |_| text.to_owned())
-    }
-
-    /// Adds lines to the index's own synonyms or words.
-    pub fn extend_word_list(&self, list: WordList, text: &str) -> Result<()> {
-        self.edit_word_list(list, text, |known| {
-            let lines: std::collections::HashSet<&str> = known.lines().collect();
-            known
-                .lines()
-                .chain(text.lines().filter(|line| !lines.contains(line)))
-                .flat_map(|line| [line, "\n"])
-                .collect()
-        })
-    }
-
-    fn edit_word_list(&self, list: WordList, given: &str, edit: impl FnOnce(&str) -> String) -> Result<()> {
-        let check =
-            |text: &str| if list == WordList::Synonyms { Lexicon::new(text, "") } else { Lexicon::new("", text) };
-        check(given)?;
-        self.store.write(|transaction| {
-            let text = edit(&word_list(&transaction.snapshot, list)?);
-            check(&text)?;
-            let manifest = transaction.manifest();
-            manifest.lexicon_revision =
-                xxhash_rust::xxh3::xxh3_64(format!("{} {list:?} {text}", manifest.lexicon_revision).as_bytes());
-            transaction.put_record(keys::record(&[list.name()]), &text)
-        })
-    }
-
     /// Loads the dictionaries and the model now, so that the first search does not.
     pub fn warm_up(&self) -> Result<()> {
         let snapshot = self.store.snapshot()?;
@@ -194,16 +111,6 @@ impl Index {
         self.embedder(&snapshot)?;
         Lexicon::warm_up();
         Ok(())
-    }
-
-    fn lexicon(&self, snapshot: &Snapshot) -> Result<Arc<Lexicon>> {
-        let mut cached = self.lexicon.lock();
-        if cached.0 != snapshot.manifest.lexicon_revision {
-            let lexicon =
-                Lexicon::new(&word_list(snapshot, WordList::Synonyms)?, &word_list(snapshot, WordList::Words)?)?;
-            *cached = (snapshot.manifest.lexicon_revision, Arc::new(lexicon));
-        }
-        Ok(Arc::clone(&cached.1))
     }
 
     /// The index's model, or `None` if it has none of its own.
@@ -244,10 +151,6 @@ impl Index {
         *self.embedder.lock() = Some((if is_remembered { moved } else { vectors }, Arc::new(embedder)));
         Ok(())
     }
-}
-
-fn word_list(snapshot: &Snapshot, list: WordList) -> Result<String> {
-    Ok(snapshot.record(&keys::record(&[list.name()]))?.unwrap_or_default())
 }
 
 fn load_model(model: Option<&str>, observer: &dyn Observer) -> Result<(Vectors, Option<Arc<Embedder>>)> {

@@ -118,7 +118,7 @@ impl Preparer<'_> {
     }
 
     fn check_vector(self, vector: Option<&[f32]>) -> Result<()> {
-        let is_external = matches!(self.vectors, Vectors::External { .. });
+        let is_external = self.vectors.is_external();
         require!(
             vector.is_some() || !is_external,
             "it has no `vector`, which an index whose model is `external` needs"

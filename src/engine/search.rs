@@ -14,7 +14,7 @@ use crate::lifecycle::{self, Ruling, Timeline};
 use crate::query::{Context, Query, Syntax};
 use crate::ranking::{Candidate, Probe, Ranker};
 use crate::vectors::{self, Quantized};
-use crate::{Embedder, Error, Mode, Purpose, QueryExplanation, Result, SearchRequest, SearchResponse, Standing};
+use crate::{Mode, Purpose, QueryExplanation, Result, SearchRequest, SearchResponse, Standing};
 
 /// Candidates beyond those for the wanted hits, since rescoring reorders them.
 const SPARE_CANDIDATES: usize = 25;
@@ -117,17 +117,9 @@ impl Index {
     fn query_vector(&self, snapshot: &Snapshot, syntax: &Syntax) -> Result<Option<Vec<f32>>> {
         let Some(embedder) = self.embedder(snapshot)? else { return Ok(None) };
         let vector = embedder.embed(&[syntax.text.trim()], Purpose::Query)?.pop();
-        vector
-            .iter()
-            .try_for_each(|vector| check_model_vector(&embedder, vector, snapshot.manifest.vectors.dimensions()))?;
+        vector.iter().try_for_each(|vector| embedder.check(vector, snapshot.manifest.vectors.dimensions()))?;
         Ok(vector)
     }
-}
-
-/// A server may change its model at any time.
-pub(super) fn check_model_vector(embedder: &Embedder, vector: &[f32], dimensions: Option<usize>) -> Result<()> {
-    vectors::check(vector, dimensions)
-        .map_err(|cause| Error::Model(format!("{} returned an unusable vector: {cause}", embedder.source())))
 }
 
 /// A strict phrase keeps only its passages; an excluded word drops the documents that have it.

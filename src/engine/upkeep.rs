@@ -1,4 +1,4 @@
-//! The slow work behind writes: filling in vectors, merging, and rebuilding from the stored text.
+//! The slow work behind writes: filling in vectors and merging.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,22 +6,18 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::prepare::{Entry, Prepared, Preparer};
-use super::write::{embed, reuse_vectors};
-use super::{Index, load_model};
+use super::Index;
+use super::write::embed;
 use crate::embed::Vectors;
-use crate::error::require;
-use crate::index::keys::{self, Key};
 use crate::index::{RowId, Snapshot};
 use crate::passages::embedded_text;
-use crate::time::Clock;
-use crate::vectors::Quantized;
-use crate::{Embedder, Error, Result, Stage};
+use crate::{Result, Stage};
 
 /// Vectors are committed this often, which bounds what a kill can cost.
 const COMMIT_EVERY: Duration = Duration::from_secs(8);
-const EMBEDDED_AT_A_TIME: usize = 64;
-const REBUILT_AT_A_TIME: usize = 50_000;
+/// How often a call looks whether another process has finished its upkeep.
+const POLL_EVERY: Duration = Duration::from_millis(200);
+pub(super) const EMBEDDED_AT_A_TIME: usize = 64;
 
 impl Index {
     /// Fills in missing vectors and merges segments. It resumes whatever an earlier call left undone.
@@ -39,7 +35,7 @@ impl Index {
             match lock {
                 Some(_lock) => self.fill(&snapshot, &mut done, total)?,
                 // Another process is at it.
-                None => std::thread::sleep(Duration::from_millis(200)),
+                None => std::thread::sleep(POLL_EVERY),
             }
         }
     }
@@ -54,9 +50,7 @@ impl Index {
         let _lock = loop {
             match self.store.try_upkeep()? {
                 Some(lock) => break lock,
-                None => {
-                    self.observer.step(Stage::Merge, 0, 0).map(|()| std::thread::sleep(Duration::from_millis(200)))?
-                }
+                None => self.observer.step(Stage::Merge, 0, 0).map(|()| std::thread::sleep(POLL_EVERY))?,
             }
         };
         while self.store.tidy(true, &*self.observer)? {}
@@ -106,101 +100,8 @@ impl Index {
         });
         self.store.attach_vectors(snapshot, &vectors).and(outcome)
     }
-
-    /// Builds the index again from its stored text, with another model or time zone if one is given.
-    ///
-    /// Searches and writes go on meanwhile, and one commit makes the switch. Vectors are reused where they still apply.
-    pub fn reindex(&self, model: Option<&str>, time_zone: Option<&str>) -> Result<()> {
-        let snapshot = self.store.snapshot()?;
-        let old = &snapshot.manifest.vectors;
-        let (vectors, embedder) = match model.filter(|&model| model != old.name() || matches!(old, Vectors::Model(_))) {
-            Some(model) => load_model(Some(model), &*self.observer)?,
-            None => (old.clone(), self.embedder(&snapshot)?),
-        };
-        let is_external = |vectors: &Vectors| matches!(vectors, Vectors::External { .. });
-        require!(
-            !is_external(&vectors) || is_external(old),
-            "the documents have no vectors of their own; export them, add vectors and index them anew"
-        );
-        let zone = time_zone.unwrap_or(&snapshot.manifest.settings.time_zone);
-        let clock = Clock::new(zone, None)?;
-        let preparer = Preparer {
-            vectors: &vectors,
-            embedder: embedder.as_deref(),
-            clock: &clock,
-            dimensions: vectors.dimensions(),
-        };
-        let is_same_model =
-            matches!((old, &embedder), (Vectors::Model(record), Some(embedder)) if record.verify(embedder).is_ok());
-        let mut rebuild = Rebuild { index: self, preparer, is_same_model, made: HashMap::new() };
-        // A rehearsal does the embedding, so that the lock is held only for the analysis.
-        if embedder.is_some() {
-            rebuild.run(&snapshot, |_| Ok(()))?;
-        }
-        self.store.write(|transaction| {
-            let current = transaction.snapshot.clone();
-            if current.manifest.vectors != *old {
-                return Err(Error::Busy(self.path().to_owned()));
-            }
-            current.documents().for_each(|row| transaction.delete(row));
-            transaction.erase_deleted()?;
-            transaction.manifest().vectors = vectors.clone();
-            transaction.manifest().settings.time_zone = zone.to_owned();
-            rebuild.run(&current, |documents| {
-                transaction.add(documents.into_iter().flat_map(|document| document.rows));
-                transaction.spill()
-            })
-        })?;
-        *self.embedder.lock() = embedder.clone().map(|embedder| (vectors.clone(), embedder));
-        self.tidy_if_idle()
-    }
 }
 
 pub(super) fn has_pending(snapshot: &Snapshot) -> bool {
     snapshot.has_unfilled_rows && matches!(snapshot.manifest.vectors, Vectors::Model(_))
-}
-
-struct Rebuild<'a> {
-    index: &'a Index,
-    preparer: Preparer<'a>,
-    is_same_model: bool,
-    made: HashMap<Key, Quantized>,
-}
-
-impl Rebuild<'_> {
-    fn run(&mut self, snapshot: &Snapshot, mut take: impl FnMut(Vec<Prepared>) -> Result<()>) -> Result<()> {
-        let (rows, preparer) = (snapshot.documents().collect::<Vec<_>>(), self.preparer);
-        for rows in rows.chunk_by(|a, b| *a as usize / REBUILT_AT_A_TIME == *b as usize / REBUILT_AT_A_TIME) {
-            let prepare = |&row: &RowId| {
-                let mut entry = Entry::stored(snapshot, row)?;
-                entry.document.vector.take_if(|_| !matches!(preparer.vectors, Vectors::External { .. }));
-                preparer.prepare(entry)
-            };
-            let mut documents = rows.par_iter().map(prepare).collect::<Result<Vec<_>>>()?;
-            if let Some(embedder) = preparer.embedder {
-                self.embed(snapshot, embedder, &mut documents)?;
-            }
-            self.index.observer.step(Stage::Index, rows.len(), rows.len())?;
-            take(documents)?;
-        }
-        Ok(())
-    }
-
-    fn embed(&mut self, snapshot: &Snapshot, embedder: &Embedder, documents: &mut [Prepared]) -> Result<()> {
-        let mut missing = reuse_vectors(Some(snapshot).filter(|_| self.is_same_model), documents.iter_mut())?;
-        missing.retain_mut(|(text, slot)| {
-            **slot = self.made.get(&keys::embedding(text)).cloned();
-            slot.is_none()
-        });
-        let total = missing.len();
-        for (index, step) in missing.chunks_mut(EMBEDDED_AT_A_TIME).enumerate() {
-            let made =
-                embed(embedder, &step.iter().map(|(text, _)| *text).collect::<Vec<_>>(), self.preparer.dimensions)?;
-            for ((text, slot), vector) in step.iter_mut().zip(made) {
-                self.made.insert(keys::embedding(text), slot.insert(vector).clone());
-            }
-            self.index.observer.step(Stage::Embed, index * EMBEDDED_AT_A_TIME + step.len(), total)?;
-        }
-        Ok(())
-    }
 }

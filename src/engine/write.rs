@@ -267,9 +267,7 @@ pub(super) fn reuse_vectors<'a>(
 pub(super) fn embed(embedder: &crate::Embedder, texts: &[&str], dimensions: Option<usize>) -> Result<Vec<Quantized>> {
     // Servers refuse empty input.
     let texts: Vec<&str> = texts.iter().map(|&text| if text.is_empty() { "-" } else { text }).collect();
-    let quantize = |vector: &Vec<f32>| {
-        super::search::check_model_vector(embedder, vector, dimensions).map(|()| Quantized::new(vector))
-    };
+    let quantize = |vector: &Vec<f32>| embedder.check(vector, dimensions).map(|()| Quantized::new(vector));
     embedder.embed(&texts, Purpose::Passage)?.iter().map(quantize).collect()
 }
 
@@ -285,7 +283,7 @@ fn check_owned(snapshot: &Snapshot, row: RowId, writer: Option<&Viewer>) -> Resu
 
 /// The part of a write that depends on the latest commit, and so runs under the lock.
 fn apply(
-    transaction: &mut Transaction<'static>,
+    transaction: &mut Transaction,
     prepared: Vec<Result<Prepared>>,
     writers: &[Option<Viewer>],
     files: Vec<FileChange>,

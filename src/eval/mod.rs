@@ -21,6 +21,9 @@ use crate::error::{AtPath, require};
 use crate::files::{Format, JsonLines};
 use crate::{Index, Result};
 
+/// How many lives [`Task::Life`] usually generates.
+pub const DEFAULT_PERSONAS: usize = 40;
+
 /// What to evaluate.
 #[derive(Clone, Debug)]
 pub enum Task {

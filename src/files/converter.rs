@@ -34,12 +34,15 @@ impl std::str::FromStr for Converter {
         Ok(Self {
             extension: extension.trim().trim_start_matches('.').to_lowercase(),
             command,
-            time_limit: Duration::from_secs(120),
+            time_limit: Duration::from_secs(Self::DEFAULT_SECONDS),
         })
     }
 }
 
 impl Converter {
+    /// The time limit of a converter that names none.
+    pub const DEFAULT_SECONDS: u64 = 120;
+
     /// `path` is absolute, so that no file's name can pass for an option.
     pub(crate) fn run(&self, path: &Path) -> Result<Vec<u8>> {
         let Some((program, arguments)) = self.command.split_first() else {

@@ -32,7 +32,7 @@ impl Row {
 
     /// Column names are words, years or months.
     fn is_labels(&self) -> bool {
-        let is_year = |text: &str| text.parse::<u16>().is_ok_and(|year| (1900..2100).contains(&year));
+        let is_year = |text: &str| text.parse().is_ok_and(|year| crate::time::YEARS.contains(&year));
         let is_period = |cell: &str| {
             cell.split_once(['-', '/']).map_or(is_year(cell), |(year, month)| is_year(year) && month.len() <= 2)
         };

@@ -80,7 +80,7 @@ impl<R: Read> JsonLines<R> {
         let line = line
             .trim_matches(|character: char| character.is_whitespace() || ['\u{FEFF}', '\u{1A}'].contains(&character));
         let parse = || {
-            super::parse::value(line).map_err(|cause| {
+            super::parse::record(line).map_err(|cause| {
                 let hint = match line {
                     _ if line.contains('\0') => "; the file may be UTF-16 without a byte-order mark",
                     _ if line.contains("NaN") || line.contains("Infinity") => {

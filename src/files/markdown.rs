@@ -58,7 +58,7 @@ fn front_matter(yaml: &str, prose: &mut Prose) -> Result<bool> {
     let time = TIME_FIELDS.iter().find_map(|name| {
         prose.document.metadata.iter().find_map(|(field, value)| field.eq_ignore_ascii_case(name).then_some(value))
     });
-    prose.stated_time = time.map(|time| time.as_str().map_or_else(|| time.to_string(), str::to_owned));
+    prose.stated_time = time.map(crate::api::text_of);
     Ok(true)
 }
 

@@ -5,24 +5,33 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
+use crate::error::require;
 use crate::{Error, Result, limits};
 
-/// The one value in `text`.
+/// The one value in `text`, which may be a batch.
+#[cfg(feature = "server")]
 pub(crate) fn value(text: &str) -> Result<Value> {
-    check_counts(text)?;
+    count(text)?;
+    serde_json::from_str(text).map_err(refusal)
+}
+
+/// One document or request, which is held to the limit as a whole.
+pub(super) fn record(text: &str) -> Result<Value> {
+    require!(count(text)? <= limits::JSON_VALUES, "it passes the limit of {} values", limits::JSON_VALUES);
     serde_json::from_str(text).map_err(refusal)
 }
 
 /// The values that follow each other in `text`.
 pub(super) fn values(text: &str) -> Result<Vec<Value>> {
-    check_counts(text)?;
+    count(text)?;
     serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().map_err(refusal)
 }
 
-fn check_counts(text: &str) -> Result<()> {
+/// Checks each list and object, and counts their values in all. A text too short to pass the limit counts as empty.
+fn count(text: &str) -> Result<usize> {
     let may_be_over = text.len() > 2 * limits::JSON_VALUES;
-    let mut counts = serde_json::Deserializer::from_str(if may_be_over { text } else { "" }).into_iter::<Count>();
-    counts.try_for_each(|count| count.map(drop)).map_err(refusal)
+    let counts = serde_json::Deserializer::from_str(if may_be_over { text } else { "" }).into_iter::<Count>();
+    counts.map(|count| count.map(|count| count.in_all)).sum::<Result<_, _>>().map_err(refusal)
 }
 
 fn refusal(cause: serde_json::Error) -> Error {
@@ -35,24 +44,30 @@ fn refusal(cause: serde_json::Error) -> Error {
     })
 }
 
-/// How many values a value counts as: a list as all that it holds, anything else as one.
-struct Count(usize);
+/// The values inside a value.
+#[derive(Default)]
+struct Count {
+    /// Those that are not inside an object.
+    listed: usize,
+    in_all: usize,
+}
 
 impl Count {
-    fn add<E: de::Error>(&mut self, more: Self) -> Result<(), E> {
-        self.0 += more.0;
+    fn add<E: de::Error>(&mut self, inner: Self) -> Result<(), E> {
+        self.listed += inner.listed.max(1);
+        self.in_all += inner.in_all + 1;
         let too_many = || E::custom(format!("a list or object passes the limit of {} values", limits::JSON_VALUES));
-        (self.0 <= limits::JSON_VALUES).then_some(()).ok_or_else(too_many)
+        (self.listed <= limits::JSON_VALUES).then_some(()).ok_or_else(too_many)
     }
 }
 
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Self(1))
+        from.deserialize_any(Self::default())
     }
 }
 
-macro_rules! count_as_one {
+macro_rules! hold_nothing {
     ($($visit:ident($($scalar:ty)?)),*) => {
         $(fn $visit<E>(self $(, _: $scalar)?) -> Result<Self, E> { Ok(self) })*
     };
@@ -65,7 +80,7 @@ impl<'de> Visitor<'de> for Count {
         out.write_str("any value")
     }
 
-    count_as_one!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    hold_nothing!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
         while let Some(item) = items.next_element()? {
@@ -74,11 +89,10 @@ impl<'de> Visitor<'de> for Count {
         Ok(self)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self, A::Error> {
-        let mut inside = Self(0);
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
         while let Some((IgnoredAny, field)) = fields.next_entry()? {
-            inside.add(field)?;
+            self.add(field)?;
         }
-        Ok(self)
+        Ok(Self { listed: 0, ..self })
     }
 }

@@ -75,7 +75,7 @@ fn awaits_graph(part: &Part) -> bool {
 }
 
 fn is_filled(part: &Part) -> bool {
-    let mut missing = part.entry.alive(part.segment.rows());
+    let mut missing = part.alive();
     missing.intersect(&part.segment.passages);
     part.vectors.iter().for_each(|file| missing.subtract(&file.filled));
     missing.count() == 0
@@ -123,7 +123,7 @@ impl Merged {
         for part in &sources {
             part.segment.verify_cold()?;
             part.vectors.iter().try_for_each(|file| file.verify())?;
-            for row in part.entry.alive(part.segment.rows()).iter() {
+            for row in part.alive().iter() {
                 rows.push(part.segment.row(row));
                 vectors.push(part.vectors.as_ref().and_then(|file| file.matrix().get(row)));
             }
@@ -147,7 +147,7 @@ impl Merged {
         let mut entry = SegmentEntry::new(&segment, vector_file.as_ref());
         let mut next_row = 0..;
         for (part, current) in self.sources.iter().zip(&current) {
-            let (was_alive, is_alive) = (part.entry.alive(part.segment.rows()), current.alive(part.segment.rows()));
+            let (was_alive, is_alive) = (part.alive(), current.alive(part.segment.rows()));
             was_alive
                 .iter()
                 .zip(&mut next_row)

@@ -1,6 +1,6 @@
 //! The vector leg: in each segment, a graph search or an exact scan, whichever is cheaper.
 
-use super::{Column, Leaders, Reader, RowId};
+use super::{Leaders, Reader, RowId};
 use crate::Result;
 use crate::vectors::Quantized;
 
@@ -39,23 +39,6 @@ impl Reader<'_> {
         let (part, row) = self.snapshot.locate(row);
         let matrix = part.vectors.as_ref()?.matrix();
         matrix.has(row).then(|| matrix.cosine(query, row))
-    }
-
-    /// Starts to load what scoring a row will read.
-    pub fn prefetch(&self, row: RowId, with_vector: bool) {
-        let (part, row) = self.snapshot.locate(row);
-        let cells = part.segment.cells(row);
-        crate::simd::prefetch(cells.codes);
-        crate::simd::prefetch(cells.flags);
-        crate::simd::prefetch(&part.segment.facts()[row as usize..=row as usize]);
-        part.vectors.iter().filter(|_| with_vector).for_each(|file| file.matrix().prefetch(row));
-    }
-
-    /// Starts to load what a row's hit will show.
-    pub fn prefetch_hit(&self, row: RowId) {
-        for column in [Column::Text, Column::Header, Column::Spans] {
-            crate::simd::prefetch(self.snapshot.column(column, row));
-        }
     }
 
     /// The query's cosines to an even sample of the visible passages.

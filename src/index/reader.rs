@@ -1,16 +1,18 @@
-//! A snapshot as one caller may see it. Statistics come from the visible rows only, so scores reveal nothing else.
+//! A snapshot as one caller may see it. Statistics come from the visible rows, so that scores do not reveal others.
 
 use std::borrow::Cow;
 use std::ops::Bound;
 
 use super::postings::{Detail, List, Vocabulary};
 use super::snapshot::Part;
-use super::{RowId, RowSet, Snapshot, keys};
+use super::{Column, RowId, RowSet, Snapshot, keys};
 use crate::Viewer;
 use crate::analysis::terms;
 
 /// Up to this many rows or postings are counted one by one. Past it, a statistic is scaled from the whole index.
 const COUNTED: usize = 8192;
+/// A term is scaled only if this many visible rows have it, so one that is common only in hidden rows stays unknown.
+const COMMON: usize = 64;
 
 pub(crate) struct Reader<'a> {
     pub snapshot: &'a Snapshot,
@@ -103,19 +105,20 @@ impl<'a> Reader<'a> {
         let mut term = Term { lists, frequency: cost, cost };
         if self.is_partial() {
             let scaled = (cost * self.visible_count).div_ceil(self.stored_passages());
-            let is_exact = if self.snapshot.has_private_rows {
-                cost.min(self.visible_count) <= COUNTED
-            } else {
-                cost <= COUNTED / 8
+            let enough = match self.snapshot.has_private_rows {
+                true if cost.min(self.visible_count) <= COUNTED => usize::MAX,
+                true => COMMON,
+                false if cost <= COUNTED / 8 => usize::MAX,
+                false => 0,
             };
-            let mut count = 0;
-            if is_exact {
-                let visible = &*self.visible;
+            let (visible, mut count) = (&*self.visible, 0);
+            if enough > 0 {
                 self.blocks(&term, visible, self.visible_count, Detail::Rows, |base, rows, _| {
                     count += rows.iter().filter(|&&row| visible.contains(base + row)).count();
+                    count < enough
                 });
             }
-            term.frequency = if is_exact { count } else { scaled };
+            term.frequency = if count < enough { count } else { scaled.max(enough) };
         }
         term
     }
@@ -140,8 +143,11 @@ impl<'a> Reader<'a> {
 
     /// Visits blocks of a segment's base, rows and frequencies. They hold every allowed posting, and may hold others.
     #[inline]
-    pub fn postings(&self, term: &Term, visit: impl FnMut(RowId, &[u32], &[u32])) {
-        self.blocks(term, self.allowed(), self.allowed_count, Detail::Frequencies, visit);
+    pub fn postings(&self, term: &Term, mut visit: impl FnMut(RowId, &[u32], &[u32])) {
+        self.blocks(term, self.allowed(), self.allowed_count, Detail::Frequencies, |base, rows, frequencies| {
+            visit(base, rows, frequencies);
+            true
+        });
     }
 
     #[inline]
@@ -151,13 +157,15 @@ impl<'a> Reader<'a> {
         wanted: &RowSet,
         count: usize,
         detail: Detail,
-        mut visit: impl FnMut(RowId, &[u32], &[u32]),
+        mut visit: impl FnMut(RowId, &[u32], &[u32]) -> bool,
     ) {
         let is_sparse = count < self.snapshot.row_limit() / 32;
         for (index, list) in &term.lists {
             let Part { segment, base, .. } = &self.snapshot.parts[*index];
             let skipping = (is_sparse && list.len() > 256).then_some((wanted, *base));
-            segment.postings.blocks(list, skipping, detail, |rows, frequencies| visit(*base, rows, frequencies));
+            if !segment.postings.blocks(list, skipping, detail, |rows, frequencies| visit(*base, rows, frequencies)) {
+                return;
+            }
         }
     }
 
@@ -168,15 +176,33 @@ impl<'a> Reader<'a> {
         terms.into_iter().fold(among.clone(), |so_far, term| {
             let mut kept = RowSet::new(self.snapshot.row_limit());
             self.blocks(term, &so_far, so_far.count(), Detail::Rows, |base, rows, _| {
-                rows.iter().for_each(|row| kept.insert(base + row))
+                rows.iter().for_each(|row| kept.insert(base + row));
+                true
             });
             kept.intersect(&so_far);
             kept
         })
     }
 
-    /// Visits each segment's base and the lengths of its rows, in eights of cells.
+    /// Each segment's base and the lengths of its rows, in eights of cells.
     pub fn lengths(&self) -> impl Iterator<Item = (RowId, &'a [u8])> {
         self.snapshot.parts.iter().map(|part| (part.base, &part.segment.lengths[..]))
+    }
+
+    /// Starts to load what scoring a row will read.
+    pub fn prefetch(&self, row: RowId, with_vector: bool) {
+        let (part, row) = self.snapshot.locate(row);
+        let cells = part.segment.cells(row);
+        crate::simd::prefetch(cells.codes);
+        crate::simd::prefetch(cells.flags);
+        crate::simd::prefetch(&part.segment.facts()[row as usize..=row as usize]);
+        part.vectors.iter().filter(|_| with_vector).for_each(|file| file.matrix().prefetch(row));
+    }
+
+    /// Starts to load what a row's hit will show.
+    pub fn prefetch_hit(&self, row: RowId) {
+        for column in [Column::Text, Column::Header, Column::Spans] {
+            crate::simd::prefetch(self.snapshot.column(column, row));
+        }
     }
 }

@@ -33,7 +33,7 @@ impl Facts {
     pub const SCOPED: u16 = 1 << 1;
     pub const HAS_READERS: u16 = 1 << 2;
     pub const DATED: u16 = 1 << 3;
-    /// Has a key, validity, sources, conditions or a kind.
+    /// See [`Document::has_lifecycle`].
     pub const HAS_LIFECYCLE: u16 = 1 << 4;
     pub const PINNED: u16 = 1 << 5;
 
@@ -99,21 +99,19 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    /// The field of the metadata in which an export keeps the origin of a fact, whose versions depend on it.
+    pub const EXPORTED_ORIGIN: &str = "laozhen_origin";
+
     /// The document's title, else its file's name.
     pub fn title(&self) -> &str {
         let name = self.label.as_deref().and_then(|label| label.rsplit('/').next());
         name.filter(|_| self.document.title.is_empty()).unwrap_or(&self.document.title)
     }
 
-    /// The file and row that it first came from. An export leaves them in the metadata.
+    /// The file and row that it first came from, before any export.
     pub fn first_origin(&self) -> Option<Location> {
-        let field = |name: &str| self.document.metadata.get(name).filter(|_| self.label.is_none());
-        let text = |name: &str| field(name)?.as_str().map(str::to_owned);
-        let row = field("row").and_then(|row| row.as_u64()?.try_into().ok());
-        match (text("root"), text("path")) {
-            (root @ Some(_), path @ Some(_)) => Some(Location { root, path, row, ..Location::default() }),
-            _ => self.origin.clone(),
-        }
+        let exported = self.document.metadata.get(Self::EXPORTED_ORIGIN);
+        exported.and_then(|origin| Location::deserialize(origin).ok()).or_else(|| self.origin.clone())
     }
 }
 

@@ -105,7 +105,7 @@ impl Segment {
         let with = |flag: u16, is_set: bool| {
             RowSet::of(facts.len(), rows().filter(|&row| facts[row as usize].has(flag) == is_set))
         };
-        let length = |row: u32| cells.get::<u16>(&pack, row).len() * 2 / 3;
+        let length = |row: u32| unpack_cells(cells.get(&pack, row)).len();
         let mut lengths: Vec<u8> = rows().map(|row| length(row).div_ceil(8).min(255) as u8).collect();
         lengths.resize(facts.len().next_multiple_of(64), 0);
         Ok(Self {

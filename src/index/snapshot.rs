@@ -33,6 +33,10 @@ impl Part {
         self.base..self.base + self.segment.rows() as u32
     }
 
+    pub fn alive(&self) -> RowSet {
+        self.entry.alive(self.segment.rows())
+    }
+
     pub fn alive_count(&self) -> usize {
         self.segment.rows() - self.entry.deleted_count()
     }
@@ -80,7 +84,7 @@ impl Snapshot {
             base += rows.next_multiple_of(64);
         }
 
-        let alive = RowSet::concat(parts.iter().map(|part| part.entry.alive(part.segment.rows())));
+        let alive = RowSet::concat(parts.iter().map(Part::alive));
         let alive_among = |select: fn(&Segment) -> &RowSet| {
             let mut rows = RowSet::concat(parts.iter().map(|part| select(&part.segment)));
             rows.intersect(&alive);

@@ -97,7 +97,7 @@ impl Store {
     }
 
     /// Runs `change` as the only writer and commits it durably. If it fails, nothing is changed.
-    pub fn write<'r, T>(&self, change: impl FnOnce(&mut Transaction<'r>) -> Result<T>) -> Result<T> {
+    pub fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
         let _turn = self.writer.lock();
         let _lock = wait_for_lock(&self.folder)?;
         let mut transaction = Transaction::new(&self.folder, self.snapshot()?);
@@ -133,11 +133,11 @@ impl Store {
 
     /// Copies the latest commit from its open maps, so that writers need not pause. A failure leaves no copy behind.
     pub fn copy_to(&self, target: &Path) -> Result<()> {
-        require!(!target.join(manifest::FILE).exists(), "{} already holds an index", target.display());
         Self::check_vacant(target)?;
         let snapshot = self.snapshot()?;
         fs::create_dir_all(target).at(target)?;
         let _lock = wait_for_lock(target)?;
+        require!(!target.join(manifest::FILE).exists(), "{} already holds an index", target.display());
         let mut copies = Vec::new();
         for part in &snapshot.parts {
             let packs = std::iter::once(part.segment.pack()).chain(part.vectors.as_ref().map(|file| file.pack()));

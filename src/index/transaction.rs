@@ -16,17 +16,17 @@ use crate::error::AtPath;
 use crate::vectors::Quantized;
 use crate::{Error, Result};
 
-pub(crate) struct Transaction<'r> {
+pub(crate) struct Transaction {
     pub(super) folder: PathBuf,
     /// The commit that this one follows. Row numbers refer to it.
     pub snapshot: Arc<Snapshot>,
     pub(super) manifest: Manifest,
     pub(super) drafts: Vec<Draft>,
-    rows: Vec<Row<'r>>,
+    rows: Vec<Row<'static>>,
     is_changed: bool,
 }
 
-impl<'r> Transaction<'r> {
+impl Transaction {
     pub(super) fn new(folder: &Path, snapshot: Arc<Snapshot>) -> Self {
         let mut manifest = snapshot.manifest.clone();
         manifest.erasing.retain(|name| folder.join(name).exists());
@@ -39,7 +39,7 @@ impl<'r> Transaction<'r> {
     }
 
     /// Adds the rows of whole documents.
-    pub fn add(&mut self, rows: impl IntoIterator<Item = Row<'r>>) {
+    pub fn add(&mut self, rows: impl IntoIterator<Item = Row<'static>>) {
         self.rows.extend(rows);
     }
 

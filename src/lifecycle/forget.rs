@@ -260,7 +260,7 @@ fn erase(
         (!files.is_empty()).then(|| format!("{} source file(s), listed as hashes in source_files", files.len())),
     );
     outside.extend(
-        snapshot.manifest.vectors.name().starts_with("http").then(|| "what the embedding server keeps".to_owned()),
+        crate::embed::is_url(snapshot.manifest.vectors.name()).then(|| "what the embedding server keeps".to_owned()),
     );
     let identity = |(header, _): &(Header, _)| {
         secret.hash(&[header.document.scope.as_deref().unwrap_or_default(), &header.document.id])

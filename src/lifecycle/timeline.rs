@@ -108,10 +108,7 @@ impl<'a> Timeline<'a> {
             |version: &&&Rc<Version>| self.reader.is_none_or(|reader| reader.allowed().contains(version.row));
         let mut eligible = Vec::new();
         for version in holding.iter().filter(is_allowed) {
-            let (blocked_by, factor) = match version.header.document.conditions.as_ref().zip(self.env) {
-                Some((conditions, env)) => conditions::judge(conditions, env)?,
-                None => (Vec::new(), 1.0),
-            };
+            let (blocked_by, factor) = self.judge(version)?;
             // Only the matched version is worth reporting as blocked.
             if blocked_by.is_empty() || version.row == own.row {
                 eligible.push((*version, blocked_by, factor));
@@ -206,16 +203,7 @@ impl<'a> Timeline<'a> {
                 .document_rows(version.row)
                 .flat_map(|row| &snapshot.cells(row).codes[snapshot.facts(row).heading_cells as usize..])
         };
-        let applies = |version: &Version| {
-            let judged = version
-                .header
-                .document
-                .conditions
-                .as_ref()
-                .zip(self.env)
-                .map(|(conditions, env)| conditions::judge(conditions, env));
-            !matches!(judged, Some(Ok((blocked_by, _))) if !blocked_by.is_empty())
-        };
+        let applies = |version: &Version| !self.judge(version).is_ok_and(|(blocked_by, _)| !blocked_by.is_empty());
         let disagreeing = holding
             .iter()
             .filter(|other| !is_same_file(shown, other) && applies(other) && wording(other).ne(wording(shown)));
@@ -247,6 +235,14 @@ impl<'a> Timeline<'a> {
             }
         }
         Ok(false)
+    }
+
+    /// The conditions that block a version here, and the factor for its score.
+    fn judge(&self, version: &Version) -> Result<(Vec<String>, f32)> {
+        match version.header.document.conditions.as_ref().zip(self.env) {
+            Some((conditions, env)) => conditions::judge(conditions, env),
+            None => Ok((Vec::new(), 1.0)),
+        }
     }
 
     fn is_visible(&self, version: &Version) -> bool {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::shape::{counter_end, dots, has_version_mark, is_measured, number_end, parts, suffix_end, variant_end};
 use super::{Form, Name, Sighting, family};
 use crate::Verdict;
-use crate::analysis::{Cells, Gap, Kind};
+use crate::analysis::{Cells, Gap, Kind, terms};
+use crate::time::YEARS;
 
 /// A number of this many digits identifies something even without its stem.
 const DISTINCTIVE_DIGITS: usize = 4;
@@ -29,8 +30,7 @@ impl Code {
         if number.is_empty() {
             return None;
         }
-        let follows =
-            |kind: Kind| start > 0 && cells.is(start - 1, kind) && cells.continues(start) && is_free[start - 1];
+        let follows = |kind: Kind| follows_free(cells, start, kind, is_free);
         let is_attached = follows(Kind::Letter) && cells.gap(start) <= Gap::Joiner;
         let counted_end = counter_end(cells, start, number.end);
         let is_label = counted_end > number.end;
@@ -51,7 +51,7 @@ impl Code {
             () if follows(Kind::Han) && !is_version => han_stem(cells, start, is_free),
             () => start,
         }..start;
-        let is_year = digits.len() == 4 && (1900..2100).contains(&parts(digits)[0]);
+        let is_year = digits.len() == 4 && YEARS.contains(&(parts(digits)[0] as i32));
         let is_distinctive = is_version || (digits.len() >= DISTINCTIVE_DIGITS && dots(digits) == 0 && !is_year);
         if stem.is_empty() && !is_label && !is_distinctive {
             return None;
@@ -75,8 +75,7 @@ impl Code {
     pub fn lettered(cells: Cells, start: usize, is_free: &[bool]) -> Option<Name> {
         let first_end =
             variant_end(cells, start).filter(|_| !cells.is(start, Kind::Han) && !cells.is(start, Kind::Digit))?;
-        let follows =
-            |kind: Kind| start > 0 && cells.is(start - 1, kind) && cells.continues(start) && is_free[start - 1];
+        let follows = |kind: Kind| follows_free(cells, start, kind, is_free);
         let is_signed = cells.is(first_end, Kind::Sign) && first_end - start <= 2;
         let stem = match () {
             () if follows(Kind::Letter) => cells.unit_start(start)..start,
@@ -196,7 +195,7 @@ impl Code {
     fn in_long_number(&self, passage: Cells, at: usize) -> Option<Sighting> {
         let whole = passage.unit_start(at + 1)..passage.unit_end(at);
         let may_be_part = self.is_identifier() && self.required == self.number;
-        (may_be_part && whole.len() >= crate::analysis::terms::LONG_NUMBER && dots(&passage.codes[whole.clone()]) == 0)
+        (may_be_part && terms::is_long_number(&passage.codes[whole.clone()]))
             .then(|| Sighting::new(whole, Verdict::Covered))
     }
 
@@ -257,4 +256,9 @@ fn han_stem(cells: Cells, end: usize, is_free: &[bool]) -> usize {
     let has_two = end >= 2 && cells.is(end - 2, Kind::Han) && cells.gap(end - 1) <= Gap::Joiner && is_free[end - 2];
     // 前 10 名 and 共 3 are counts.
     if cells.is_one_of(end - 1, "前后共约满超近达至到每") { end } else { end - 1 - usize::from(has_two) }
+}
+
+/// Whether the cell before `start` is of a `kind`, in the same clause, and part of no other name.
+fn follows_free(cells: Cells, start: usize, kind: Kind, is_free: &[bool]) -> bool {
+    start > 0 && cells.is(start - 1, kind) && cells.continues(start) && is_free[start - 1]
 }

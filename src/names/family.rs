@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::shape::{number_end, parts, suffix_end};
+use crate::analysis::terms::is_dotted;
 use crate::analysis::{Cells, Gap, Kind};
 
 const UPWARDS: &[&str] = &[
@@ -63,7 +64,6 @@ impl Asked<'_> {
                 suffix == self.suffix && self.number.len().abs_diff(number.len()) == 1 && !self.suffix.is_empty();
             return is_same_with_leading_zero || (names_series(passage, end) && self.suffix.starts_with(suffix));
         }
-        let is_dotted = |number: &[u16]| number.contains(&u16::from(b'.'));
         let is_parent = asked.starts_with(&found)
             && (is_dotted(&passage.codes[number.clone()]) || wildcard_end(passage, number.end).is_some());
         let is_member = found.starts_with(&asked) && is_dotted(self.number);

@@ -106,7 +106,7 @@ pub(super) fn number_end(cells: Cells, start: usize) -> usize {
     let is_tied = |at: usize, kind: Kind| cells.is(at, kind) && cells.gap(at) <= Gap::Joiner;
     let mut end = cells.unit_end(start);
     // 7.1-7.5 is a range of versions.
-    while !cells.codes[start..end].contains(&u16::from(b'.')) {
+    while dots(&cells.codes[start..end]) == 0 {
         let next = if is_tied(end, Kind::Letter) { cells.unit_end(end) } else { end };
         if !is_tied(next, Kind::Digit) {
             break;

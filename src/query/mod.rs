@@ -97,14 +97,9 @@ impl Query {
     pub fn phrases(&self) -> Vec<Range<usize>> {
         let cells = self.text.cells();
         let is_kept = |at: usize| matches!(self.roles[at], Role::Content | Role::Function);
-        let is_spaced = |at: usize| {
-            cells.gap(at) == Gap::Space
-                && cells.is_word_edge(at)
-                && (cells.is(at, Kind::Han) || cells.is(at - 1, Kind::Han))
-        };
         let mut phrases: Vec<Range<usize>> = Vec::new();
         for at in (0..cells.len()).filter(|&at| is_kept(at)) {
-            match phrases.last_mut().filter(|last| last.end == at && cells.continues(at) && !is_spaced(at)) {
+            match phrases.last_mut().filter(|last| last.end == at && cells.continues(at) && !cells.is_spaced(at)) {
                 Some(last) => last.end += 1,
                 None => phrases.push(at..at + 1),
             }

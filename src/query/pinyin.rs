@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::words::{self, JIEBA};
 use crate::index::Reader;
 
-const LONGEST_SYLLABLE: usize = 6;
+pub(super) const LONGEST_SYLLABLE: usize = 6;
 const MOST_SYLLABLES: usize = 12;
 const MOST_READINGS: usize = 6;
 

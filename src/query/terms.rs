@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::padding::Role;
 use super::{Context, pinyin};
-use crate::analysis::{Cells, Gap, Kind, Text, terms, words};
+use crate::analysis::{Cells, Kind, Text, terms, words};
 use crate::index;
 use crate::names::{self, Name};
 use crate::{Mechanism, View};
@@ -108,10 +108,7 @@ impl Builder<'_> {
         }
         for (left, right) in terms::pairs(cells).filter(|_| request.uses(Mechanism::Bigrams)) {
             let is_seam = cells.is_word_edge(right.start);
-            let is_spaced = is_seam
-                && cells.gap(right.start) == Gap::Space
-                && (cells.is(left.start, Kind::Han) || cells.is(right.start, Kind::Han))
-                && !cells.is(right.start, Kind::Digit);
+            let is_spaced = cells.is_spaced(right.start) && !cells.is(right.start, Kind::Digit);
             let weight = match (roles[left.start], roles[right.start]) {
                 _ if is_spaced || is_version_mark(&left) || is_version_mark(&right) => continue,
                 (Role::Content, Role::Content) => {
@@ -173,7 +170,7 @@ impl Builder<'_> {
     /// A number is found by itself, or failing that by a part, since it may be part of a longer one.
     fn number(&self, digits: &[u16]) -> index::Term {
         let whole = self.context.reader.term(digits);
-        if whole.frequency > 0 || digits.len() <= terms::PART || digits.contains(&u16::from(b'.')) {
+        if whole.frequency > 0 || digits.len() <= terms::PART || terms::is_dotted(digits) {
             return whole;
         }
         digits
@@ -237,7 +234,8 @@ impl Builder<'_> {
         let mut units = cells.units().filter(|unit| is_letters(unit.start)).peekable();
         while let Some(mut run) = units.next() {
             let is_syllable = |unit: &Range<usize>| {
-                unit.len() <= 6 && pinyin::syllables(&cells.string(unit.clone())).is_some_and(|found| found.len() == 1)
+                unit.len() <= pinyin::LONGEST_SYLLABLE
+                    && pinyin::syllables(&cells.string(unit.clone())).is_some_and(|found| found.len() == 1)
             };
             if units.peek().is_some_and(|next| next.start == run.end) && is_syllable(&run) {
                 while let Some(next) =

@@ -121,11 +121,8 @@ impl Needle<'_> {
             Rule::English(stem) if !is_whole() => return inflected(passage, at, self.codes, stem),
             Rule::Number if is_there && !is_whole() => {
                 let number = &passage.codes[passage.unit_start(at + 1)..passage.unit_end(at)];
-                let is_part = self.codes.len() >= terms::PART
-                    && number.len() >= terms::LONG_NUMBER
-                    && !number.contains(&u16::from(b'.'));
-                let is_family =
-                    passage.is_unit_edge(at) && passage.is_one_of(end, ".") && self.codes.contains(&u16::from(b'.'));
+                let is_part = self.codes.len() >= terms::PART && terms::is_long_number(number);
+                let is_family = passage.is_unit_edge(at) && passage.is_one_of(end, ".") && terms::is_dotted(self.codes);
                 (is_part || is_family).then_some(0.7)?
             }
             Rule::Pair => {

@@ -1,7 +1,7 @@
 //! From an understood query to ranked passages.
 //!
 //! Each leg proposes candidates: terms, vectors, names and time. Weighted reciprocal-rank fusion merges them, and
-//! the best are rescored on one absolute scale. Ranking reaches the index only through its `Reader`.
+//! the best are rescored on one absolute scale.
 
 mod fusion;
 mod highlight;

@@ -21,6 +21,13 @@ pub(crate) struct Finding {
     is_a_subject: bool,
 }
 
+impl Finding {
+    /// The findings of those of a query's names that turned out to be names, each with its index.
+    pub fn real(findings: &[Option<Self>]) -> impl Iterator<Item = (usize, Self)> {
+        findings.iter().enumerate().filter_map(|(index, finding)| Some((index, (*finding)?)))
+    }
+}
+
 pub(super) struct Naming<'a> {
     query: &'a Query,
     reader: &'a Reader<'a>,
@@ -63,7 +70,7 @@ impl<'a> Naming<'a> {
             let ranked = |count| tally.best_so_far(&holders, count).into_iter();
             let others = std::iter::once_with(|| ranked(MOST_JUDGED).skip(first_few));
             let unranked = std::iter::once_with(|| {
-                let rows = holders.iter().filter(|&row| tally.sum(row) == 0).take(MOST_JUDGED);
+                let rows = holders.iter().filter(|&row| tally.sum(row) == 0);
                 reader.best(rows.map(|row| (0.0, row)).collect(), MOST_JUDGED)
             });
             let rows = ranked(first_few).chain(others.flatten()).chain(unranked.flatten());
@@ -84,7 +91,7 @@ impl<'a> Naming<'a> {
         let findings: Vec<_> = (0..names.len())
             .map(|index| (names[index].is_certain || has_lookalike(index)).then_some(self.findings[index]))
             .collect();
-        let real = || findings.iter().enumerate().filter_map(|(index, finding)| Some((index, (*finding)?)));
+        let real = || Finding::real(&findings);
         candidates.retain_mut(|candidate| {
             let factor: f32 =
                 real().map(|(index, finding)| factor(&names[index], &candidate.judgements[index], finding)).product();
@@ -124,7 +131,7 @@ fn factor(name: &Name, judgement: &Judgement, finding: Finding) -> f32 {
 
 /// Puts every passage about a sibling below the threshold of an answer, and below every one with the name.
 pub(super) fn demote_siblings(candidates: &mut [Candidate], findings: &[Option<Finding>]) {
-    for (index, finding) in findings.iter().enumerate().filter_map(|(index, finding)| Some((index, (*finding)?))) {
+    for (index, finding) in Finding::real(findings) {
         let verdict = |candidate: &Candidate| candidate.judgements[index].verdict;
         let with_name = candidates
             .iter()

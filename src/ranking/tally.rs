@@ -129,7 +129,7 @@ impl<'a> Tally<'a> {
         self.reader.best(found.rows, count)
     }
 
-    /// A row's rough score, as [`Self::best`] gives it but for its length.
+    /// A rough score, by which the rows of one call of [`Self::best`] compare. It is 0 if no term was found.
     pub fn sum(&self, row: RowId) -> u16 {
         self.sums[row as usize]
     }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::App;
 use super::failure::Failure;
 use super::guard::{self, Caller, SMALL_BODY};
+use crate::api::text_of;
 use crate::time::Clock;
 use crate::{Error, Hit, Result, SearchRequest};
 
@@ -130,15 +131,15 @@ fn test(
     Condition { comparison_operator: operator, value, .. }: &Condition,
     clock: &Clock,
 ) -> Result<Value> {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     // Dify's forms do not keep 2024 and "2024" apart.
     let spellings = |value: &Value| {
-        let scalar =
-            serde_json::from_str(&text(value)).ok().filter(|scalar: &Value| scalar.is_number() || scalar.is_boolean());
-        std::iter::once(json!(text(value))).chain(scalar).collect::<Vec<_>>()
+        let scalar = serde_json::from_str(&text_of(value))
+            .ok()
+            .filter(|scalar: &Value| scalar.is_number() || scalar.is_boolean());
+        std::iter::once(json!(text_of(value))).chain(scalar).collect::<Vec<_>>()
     };
     let any = |test: &str, operands: Vec<Value>| json!({"or": operands.into_iter().map(|operand| json!({name: {test: operand}})).collect::<Vec<_>>()});
-    let texts = || list(value).iter().map(|item| json!(text(item))).collect();
+    let texts = || list(value).iter().map(|item| json!(text_of(item))).collect();
     let members = || match value {
         Value::String(joined) => joined.split(',').map(|item| json!(item.trim())).collect(),
         other => list(other),

@@ -4,6 +4,7 @@ mod dify;
 mod failure;
 mod guard;
 mod keys;
+mod lane;
 mod mcp;
 mod metrics;
 mod pages;
@@ -22,9 +23,10 @@ use axum::serve::ListenerExt;
 use serde_json::{Value, json};
 
 pub use self::keys::{Access, Key, KeyFile};
+use self::lane::Lane;
 pub use self::mcp::serve_stdio;
 use self::metrics::Metrics;
-use self::served::{Lane, Served};
+use self::served::Served;
 use crate::error::{AtPath, require};
 use crate::{Error, Observer, Result};
 

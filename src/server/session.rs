@@ -10,15 +10,12 @@ use super::guard::Caller;
 use super::keys::allow;
 use super::served::Served;
 use crate::index::Header;
-use crate::sync::SyncReport;
+use crate::sync::{SyncReport, UPLOADS};
 use crate::time::Clock;
 use crate::{
     AddReport, Document, Fact, ForgetReport, ForgetRequest, Index, PackedContext, Profile, SearchRequest,
     SearchResponse, Stats, Viewer,
 };
-
-/// The root of uploaded files' ids.
-const UPLOADS: &str = "uploads";
 
 type Result<T> = std::result::Result<T, Failure>;
 

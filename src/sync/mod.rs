@@ -26,6 +26,9 @@ pub(crate) use self::rules::{Rules, glob};
 pub use crate::files::{Columns, Converter, JsonLines};
 use crate::{Index, Result};
 
+/// The root of the ids of uploaded files.
+pub const UPLOADS: &str = "uploads";
+
 /// How to sync.
 #[derive(Clone, Debug, Default)]
 pub struct SyncOptions {

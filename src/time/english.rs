@@ -88,7 +88,7 @@ fn dated_quarter(cursor: &mut Cursor) -> Option<Vec<Part>> {
 }
 
 fn year(cursor: &mut Cursor) -> Option<Part> {
-    cursor.skip_spaces().digits(4..=4).filter(|year| (1900..=2099).contains(year)).map(Part::Year)
+    cursor.skip_spaces().digits(4..=4).filter(|year| super::YEARS.contains(year)).map(Part::Year)
 }
 
 fn weekday(cursor: &mut Cursor) -> Option<Part> {

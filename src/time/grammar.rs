@@ -77,7 +77,7 @@ fn shortened_range(cursor: &mut Cursor) -> Option<Expression> {
 }
 
 fn bare_year(cursor: &mut Cursor) -> Option<Part> {
-    let year = cursor.digits(4..=4).filter(|year| (1900..=2099).contains(year))?;
+    let year = cursor.digits(4..=4).filter(|year| super::YEARS.contains(year))?;
     (!cursor.sees(&["元", "万", "人", "个", "米"])).then_some(Part::Year(year))
 }
 

@@ -27,3 +27,6 @@ mod time_of_day;
 
 pub use clock::{Clock, DEFAULT_ZONE, TimeSpan};
 pub(crate) use clock::{DAY, Interval, Mention};
+
+/// The numbers that are taken for a year when nothing else says so.
+pub(crate) const YEARS: std::ops::RangeInclusive<i32> = 1900..=2099;

@@ -349,7 +349,7 @@ pub(super) fn holiday(cursor: &mut Cursor, is_dated: bool) -> Option<Part> {
 /// 2025-01-06, 2025/1/6, 2025.1, 20250106 and 2023Q4.
 pub(super) fn numeric_date(cursor: &mut Cursor) -> Option<Vec<Part>> {
     let date = |year, month, day| vec![Part::Year(year), Part::Nth(Unit::Month, month), Part::Nth(Unit::Day, day)];
-    let is_year = |year: &i32| (1900..=2099).contains(year);
+    let is_year = |year: &i32| super::YEARS.contains(year);
     let separated = |cursor: &mut Cursor| {
         let year = cursor.digits(4..=4).filter(is_year)?;
         let lettered = cursor.attempt(|cursor| {

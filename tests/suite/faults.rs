@@ -185,9 +185,11 @@ fn a_failed_backup_leaves_nothing_and_can_be_repeated() {
 fn input_far_past_a_limit_is_refused_within_a_gigabyte() {
     let index = Scratch::of_texts(&["原有的内容"]);
     let long_vector = format!(r#"{{"id": "a", "text": "a", "vector": [{}1]}}"#, "1,".repeat(20_000_000));
+    let objects = format!(r#"{{"metadata": {{"a": [{}1]}}}}"#, r#"{"a": [1, 1, 1, 1, 1, 1, 1, 1]},"#.repeat(1_000_000));
     for (name, contents, arguments, cause) in [
         ("a.jsonl", &long_vector, "index", "limit of 2000000 values"),
         ("a.json", &long_vector, "index", "limit of 2000000 values"),
+        ("a.ndjson", &objects, "index", "limit of 2000000 values"),
         ("b.jsonl", &"[".repeat(128), "index", "limit of 127 levels"),
         ("c.jsonl", &"a".repeat(257 << 20), "search --queries", "limit of 256 MB"),
         ("d.txt", &"质保, 保修\n".repeat(1_300_000), "synonyms set", "longer than 16777216 bytes"),

@@ -138,6 +138,17 @@ fn hidden_documents_change_nothing_in_a_response() {
 }
 
 #[test]
+fn a_word_that_is_common_only_in_hidden_documents_stays_unknown() {
+    let document = |id: u32| match id % 2 {
+        0 => json!({"id": id, "text": "北京仓库"}),
+        _ => json!({"id": id, "text": "重庆仓库", "readers": ["board"]}),
+    };
+    let index = Scratch::of((0..20_000).map(document).collect());
+    let readings = |query: &str| index.ask(json!({"query": query, "explain": true})).explain.unwrap().synonyms.len();
+    assert_eq!([readings("beijing"), readings("chongqing")], [1, 0]);
+}
+
+#[test]
 fn ties_go_to_the_smaller_id_however_the_index_was_built() {
     let mut order: Vec<u32> = (0..300).collect();
     fastrand::Rng::with_seed(8).shuffle(&mut order);

@@ -104,30 +104,33 @@ impl Postings {
     /// Visits a list's rows, and their frequencies if `detail` asks for them, a block at a time.
     ///
     /// `wanted` is a set of rows in which this segment starts at the given base. Blocks with none of them are skipped.
+    /// It stops, and returns false, when `visit` does.
     #[inline]
     pub fn blocks(
         &self,
         list: &List,
         wanted: Option<(&RowSet, u32)>,
         detail: Detail,
-        mut visit: impl FnMut(&[u32], &[u32]),
-    ) {
+        mut visit: impl FnMut(&[u32], &[u32]) -> bool,
+    ) -> bool {
         let reader = &self.readers[Vocabulary::Terms as usize];
         let option = match detail {
             Detail::Rows => IndexRecordOption::Basic,
             Detail::Frequencies => IndexRecordOption::WithFreqs,
         };
         let Ok(mut blocks) = reader.read_block_postings_from_terminfo(&list.0, option) else {
-            return;
+            return true;
         };
         let mut next = 0;
         loop {
             if let Some((wanted, base)) = wanted {
-                let Some(target) = wanted.next_from(base + next) else { return };
+                let Some(target) = wanted.next_from(base + next) else { return true };
                 blocks.seek(target - base);
             }
-            let Some(&last) = blocks.docs().last() else { return };
-            visit(blocks.docs(), blocks.freqs());
+            let Some(&last) = blocks.docs().last() else { return true };
+            if !visit(blocks.docs(), blocks.freqs()) {
+                return false;
+            }
             next = last + 1;
             blocks.advance();
         }

@@ -1,0 +1,113 @@
+//! Rebuilding an index from its stored text.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::prepare::{Entry, Prepared, Preparer};
+use super::upkeep::EMBEDDED_AT_A_TIME;
+use super::write::{embed, reuse_vectors};
+use super::{Index, load_model};
+use crate::embed::Vectors;
+use crate::error::require;
+use crate::index::keys::{self, Key};
+use crate::index::{RowId, Snapshot};
+use crate::time::Clock;
+use crate::vectors::Quantized;
+use crate::{Embedder, Error, Result, Stage};
+
+const REBUILT_AT_A_TIME: usize = 50_000;
+
+impl Index {
+    /// Builds the index again from its stored text, with another model or time zone if one is given.
+    ///
+    /// Searches and writes go on meanwhile, and one commit makes the switch. Vectors are reused where they still apply.
+    pub fn reindex(&self, model: Option<&str>, time_zone: Option<&str>) -> Result<()> {
+        let snapshot = self.store.snapshot()?;
+        let old = &snapshot.manifest.vectors;
+        let (vectors, embedder) = match model.filter(|&model| model != old.name() || matches!(old, Vectors::Model(_))) {
+            Some(model) => load_model(Some(model), &*self.observer)?,
+            None => (old.clone(), self.embedder(&snapshot)?),
+        };
+        require!(
+            !vectors.is_external() || old.is_external(),
+            "the documents have no vectors of their own; export them, add vectors and index them anew"
+        );
+        let zone = time_zone.unwrap_or(&snapshot.manifest.settings.time_zone);
+        let clock = Clock::new(zone, None)?;
+        let preparer = Preparer {
+            vectors: &vectors,
+            embedder: embedder.as_deref(),
+            clock: &clock,
+            dimensions: vectors.dimensions(),
+        };
+        let is_same_model =
+            matches!((old, &embedder), (Vectors::Model(record), Some(embedder)) if record.verify(embedder).is_ok());
+        let mut rebuild = Rebuild { index: self, preparer, is_same_model, made: HashMap::new() };
+        // A rehearsal does the embedding, so that the lock is held only for the analysis.
+        if embedder.is_some() {
+            rebuild.run(&snapshot, |_| Ok(()))?;
+        }
+        self.store.write(|transaction| {
+            let current = transaction.snapshot.clone();
+            if current.manifest.vectors != *old {
+                return Err(Error::Busy(self.path().to_owned()));
+            }
+            current.documents().for_each(|row| transaction.delete(row));
+            transaction.erase_deleted()?;
+            transaction.manifest().vectors = vectors.clone();
+            transaction.manifest().settings.time_zone = zone.to_owned();
+            rebuild.run(&current, |documents| {
+                transaction.add(documents.into_iter().flat_map(|document| document.rows));
+                transaction.spill()
+            })
+        })?;
+        *self.embedder.lock() = embedder.clone().map(|embedder| (vectors.clone(), embedder));
+        self.tidy_if_idle()
+    }
+}
+
+struct Rebuild<'a> {
+    index: &'a Index,
+    preparer: Preparer<'a>,
+    is_same_model: bool,
+    made: HashMap<Key, Quantized>,
+}
+
+impl Rebuild<'_> {
+    fn run(&mut self, snapshot: &Snapshot, mut take: impl FnMut(Vec<Prepared>) -> Result<()>) -> Result<()> {
+        let (rows, preparer) = (snapshot.documents().collect::<Vec<_>>(), self.preparer);
+        for rows in rows.chunk_by(|a, b| *a as usize / REBUILT_AT_A_TIME == *b as usize / REBUILT_AT_A_TIME) {
+            let prepare = |&row: &RowId| {
+                let mut entry = Entry::stored(snapshot, row)?;
+                entry.document.vector.take_if(|_| !preparer.vectors.is_external());
+                preparer.prepare(entry)
+            };
+            let mut documents = rows.par_iter().map(prepare).collect::<Result<Vec<_>>>()?;
+            if let Some(embedder) = preparer.embedder {
+                self.embed(snapshot, embedder, &mut documents)?;
+            }
+            self.index.observer.step(Stage::Index, rows.len(), rows.len())?;
+            take(documents)?;
+        }
+        Ok(())
+    }
+
+    fn embed(&mut self, snapshot: &Snapshot, embedder: &Embedder, documents: &mut [Prepared]) -> Result<()> {
+        let mut missing = reuse_vectors(Some(snapshot).filter(|_| self.is_same_model), documents.iter_mut())?;
+        missing.retain_mut(|(text, slot)| {
+            **slot = self.made.get(&keys::embedding(text)).cloned();
+            slot.is_none()
+        });
+        let total = missing.len();
+        for (index, step) in missing.chunks_mut(EMBEDDED_AT_A_TIME).enumerate() {
+            let made =
+                embed(embedder, &step.iter().map(|(text, _)| *text).collect::<Vec<_>>(), self.preparer.dimensions)?;
+            for ((text, slot), vector) in step.iter_mut().zip(made) {
+                self.made.insert(keys::embedding(text), slot.insert(vector).clone());
+            }
+            self.index.observer.step(Stage::Embed, index * EMBEDDED_AT_A_TIME + step.len(), total)?;
+        }
+        Ok(())
+    }
+}
