@@ -4,7 +4,7 @@
 //! unknown words.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use jieba_rs::Jieba;
 use rustc_hash::FxHashMap;
@@ -12,6 +12,12 @@ use rustc_hash::FxHashMap;
 use super::{Cells, Gap, Kind, Text};
 
 pub(crate) static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
+
+/// Loads the dictionary beside whatever the caller does first.
+pub(crate) fn start_loading() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| rayon::spawn(|| _ = LazyLock::force(&JIEBA)));
+}
 
 /// Flags the first cell of every word. A unit that is not Han is a word of its own.
 pub(super) fn mark(text: &mut Text) {

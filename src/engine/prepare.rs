@@ -46,11 +46,17 @@ impl From<Document> for Entry {
 }
 
 pub(crate) struct Prepared {
-    pub header: Header,
     pub key: Key,
     pub rows: Vec<Row<'static>>,
     /// What the model reads for each row, if the index has a model.
     pub embedded: Vec<String>,
+}
+
+impl Prepared {
+    /// It is seldom needed, and as large as the rows, so it is kept only in them.
+    pub fn header(&self) -> Result<Header> {
+        serde_json::from_slice(self.rows[0].get(Column::Header)).map_err(Error::internal)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +120,7 @@ impl Preparer<'_> {
             first.vector = Some(Quantized::new(&vectors::unit(&vector)));
             first.set(Column::Vector, bytemuck::cast_slice(&vector));
         }
-        Ok(Prepared { header, key, rows, embedded })
+        Ok(Prepared { key, rows, embedded })
     }
 
     fn check_vector(self, vector: Option<&[f32]>) -> Result<()> {

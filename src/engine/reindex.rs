@@ -58,7 +58,7 @@ impl Index {
             transaction.manifest().vectors = vectors.clone();
             transaction.manifest().settings.time_zone = zone.to_owned();
             rebuild.run(&current, |documents| {
-                transaction.add(documents.into_iter().flat_map(|document| document.rows));
+                transaction.add(documents.into_iter().map(|document| document.rows).collect());
                 transaction.spill()
             })
         })?;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Index;
 use super::prepare::{Entry, Prepared, Preparer};
+use crate::analysis::words;
 use crate::embed::Vectors;
 use crate::index::keys::{self, Key};
 use crate::index::{Column, RowId, Snapshot, Transaction};
@@ -83,6 +84,7 @@ pub(crate) enum Outcome {
 }
 
 /// The changes of one commit.
+#[cfg(feature = "files")]
 #[derive(Default)]
 pub(crate) struct Batch {
     /// An error stands for input that could not even be read as a document.
@@ -125,20 +127,14 @@ impl Committed {
     }
 }
 
+#[cfg(feature = "files")]
 impl Batch {
     pub fn push(&mut self, entry: Result<Entry>, writer: Option<Viewer>) {
-        let size = |Entry { document, .. }: &Entry| {
-            document.text.len()
-                + document.title.len()
-                + 64 * document.metadata.len()
-                + document.vector.as_ref().map_or(0, Vec::len)
-        };
-        self.bytes += 32 + entry.as_ref().map_or(0, size);
+        self.bytes += size(&entry);
         self.entries.push(entry);
         self.writers.push(writer);
     }
 
-    #[cfg(feature = "files")]
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -146,6 +142,16 @@ impl Batch {
     pub fn is_full(&self) -> bool {
         self.bytes >= BATCH_BYTES
     }
+}
+
+/// What an entry counts towards [`BATCH_BYTES`].
+fn size(entry: &Result<Entry>) -> usize {
+    32 + entry.as_ref().map_or(0, |Entry { document, .. }| {
+        document.text.len()
+            + document.title.len()
+            + 64 * document.metadata.len()
+            + document.vector.as_ref().map_or(0, Vec::len)
+    })
 }
 
 impl Index {
@@ -160,12 +166,15 @@ impl Index {
     pub fn add_parsed(&self, documents: impl IntoIterator<Item = Result<Document>>) -> Result<AddReport> {
         let (mut documents, mut report, mut position) = (documents.into_iter().peekable(), AddReport::default(), 0..);
         let mut left_pending = false;
+        words::start_loading();
         while documents.peek().is_some() {
-            let mut batch = Batch::default();
-            while let Some(document) = documents.next_if(|_| !batch.is_full()) {
-                batch.push(document.map(Entry::from), None);
-            }
-            let committed = self.commit(batch)?;
+            let mut bytes = 0;
+            let entries = std::iter::from_fn(|| {
+                let entry = documents.next_if(|_| bytes < BATCH_BYTES)?.map(Entry::from);
+                bytes += size(&entry);
+                Some(entry)
+            });
+            let committed = self.commit_entries(entries, &[], Vec::new())?;
             left_pending |= committed.left_pending();
             committed
                 .outcomes
@@ -207,22 +216,42 @@ impl Index {
         self.tidy_if_idle().map(|()| deleted)
     }
 
+    #[cfg(feature = "files")]
     pub(crate) fn commit(&self, batch: Batch) -> Result<Committed> {
-        let Batch { entries, writers, files, .. } = batch;
-        let snapshot = self.store.snapshot()?;
+        self.commit_entries(batch.entries.into_iter(), &batch.writers, batch.files)
+    }
+
+    /// An entry past the end of `writers` is the owner's.
+    fn commit_entries(
+        &self,
+        mut entries: impl Iterator<Item = Result<Entry>>,
+        writers: &[Option<Viewer>],
+        files: Vec<FileChange>,
+    ) -> Result<Committed> {
+        let mut next_step = || entries.by_ref().take(STEP).collect::<Vec<_>>();
+        let (mut step, snapshot) = (next_step(), self.store.snapshot()?);
         let (vectors, clock) = (&snapshot.manifest.vectors, snapshot.clock.at(None)?);
-        let embedder = if entries.is_empty() { None } else { self.embedder(&snapshot)? };
+        let embedder = if step.is_empty() { None } else { self.embedder(&snapshot)? };
         let usable_length = |entry: &Entry| {
             entry.document.vector.as_ref().filter(|vector| crate::vectors::check(vector, None).is_ok()).map(Vec::len)
         };
-        let dimensions = vectors.dimensions().or_else(|| entries.iter().flatten().find_map(usable_length));
-        let preparer = Preparer { vectors, embedder: embedder.as_deref(), clock: &clock, dimensions };
-
-        let (total, mut entries, mut prepared) = (entries.len(), entries.into_iter(), Vec::new());
-        while prepared.len() < total {
-            let step: Vec<Result<Entry>> = entries.by_ref().take(STEP).collect();
-            prepared.par_extend(step.into_par_iter().map(|entry| preparer.prepare(entry?)));
-            self.observer.step(Stage::Index, prepared.len(), total)?;
+        let (mut dimensions, mut prepared) = (vectors.dimensions(), Vec::new());
+        while !step.is_empty() {
+            dimensions = dimensions.or_else(|| step.iter().flatten().find_map(usable_length));
+            let preparer = Preparer { vectors, embedder: embedder.as_deref(), clock: &clock, dimensions };
+            let is_last = step.len() < STEP;
+            let prepare = || prepared.par_extend(step.into_par_iter().map(|entry| preparer.prepare(entry?)));
+            step = if is_last {
+                prepare();
+                Vec::new()
+            } else {
+                // Reading the next step can take as long as preparing this one.
+                rayon::in_place_scope(|scope| {
+                    scope.spawn(|_| prepare());
+                    next_step()
+                })
+            };
+            self.observer.step(Stage::Index, prepared.len(), writers.len().max(prepared.len() + step.len()))?;
         }
         let mut missing = reuse_vectors(Some(&snapshot), prepared.iter_mut().flatten())?;
         if let Some(embedder) = embedder.filter(|_| (1..=EMBEDDED_AT_ONCE).contains(&missing.len())) {
@@ -240,7 +269,7 @@ impl Index {
             {
                 return Err(Error::Busy(self.path().to_owned()));
             }
-            let committed = apply(transaction, prepared, &writers, files)?;
+            let committed = apply(transaction, prepared, writers, files)?;
             if *vectors == (Vectors::External { dimensions: None }) && committed.outcomes.iter().any(Result::is_ok) {
                 transaction.manifest().vectors = Vectors::External { dimensions };
             }
@@ -293,16 +322,19 @@ fn apply(
     let mut written: HashSet<Key> = HashSet::with_capacity(prepared.len());
     let (mut outcomes, mut added) = (Vec::with_capacity(prepared.len()), Vec::new());
     let mut decide = |document: Prepared, writer: Option<&Viewer>| {
-        gate.check_thawed(document.header.document.scope.as_deref())?;
         let existing = snapshot.row_with(&document.key);
-        let Document { scope, key: fact, .. } = &document.header.document;
-        let versions = fact
-            .iter()
-            .filter(|_| writer.is_some())
-            .flat_map(|fact| snapshot.rows_with(&keys::versions(scope.as_deref(), fact)));
-        existing.into_iter().chain(versions).try_for_each(|row| check_owned(&snapshot, row, writer))?;
-        if gate.is_forgotten(&document.header, &document.rows)? {
-            return Ok(Outcome::Forgotten);
+        if writer.is_some() || !gate.is_open() {
+            let header = document.header()?;
+            let Document { scope, key: fact, .. } = &header.document;
+            gate.check_thawed(scope.as_deref())?;
+            let versions = fact
+                .iter()
+                .filter(|_| writer.is_some())
+                .flat_map(|fact| snapshot.rows_with(&keys::versions(scope.as_deref(), fact)));
+            existing.into_iter().chain(versions).try_for_each(|row| check_owned(&snapshot, row, writer))?;
+            if gate.is_forgotten(&header, &document.rows)? {
+                return Ok(Outcome::Forgotten);
+            }
         }
         // Of two writes of one id, the later is the one that stays.
         if !written.insert(document.key.clone()) {
@@ -315,11 +347,11 @@ fn apply(
         added.push(document.rows);
         Ok(Outcome::Added)
     };
-    for (document, writer) in prepared.into_iter().zip(writers).rev() {
-        outcomes.push(document.and_then(|document| decide(document, writer.as_ref())));
+    for (index, document) in prepared.into_iter().enumerate().rev() {
+        outcomes.push(document.and_then(|document| decide(document, writers.get(index).and_then(Option::as_ref))));
     }
     outcomes.reverse();
-    transaction.add(added.into_iter().rev().flatten());
+    transaction.add(added.into_iter().rev().collect());
 
     let mut removed = 0;
     for file in files {
@@ -356,9 +388,9 @@ fn apply(
 
 /// Leaving an identical document alone keeps the time at which the index learnt it, so repeating a write is harmless.
 fn is_same(snapshot: &Snapshot, row: RowId, new: &Prepared) -> Result<bool> {
-    let header = snapshot.header(row)?;
+    let (header, new_header) = (snapshot.header(row)?, new.header()?);
     snapshot.verify_sources(row)?;
-    Ok((&header.document, &header.origin) == (&new.header.document, &new.header.origin)
+    Ok((header.document, header.origin) == (new_header.document, new_header.origin)
         && [Column::Text, Column::Source, Column::Vector]
             .iter()
             .all(|&column| snapshot.column(column, row) == new.rows[0].get(column)))

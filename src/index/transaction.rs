@@ -39,8 +39,9 @@ impl Transaction {
     }
 
     /// Adds the rows of whole documents.
-    pub fn add(&mut self, rows: impl IntoIterator<Item = Row<'static>>) {
-        self.rows.extend(rows);
+    pub fn add(&mut self, documents: Vec<Vec<Row<'static>>>) {
+        self.rows.reserve(documents.iter().map(Vec::len).sum());
+        self.rows.extend(documents.into_iter().flatten());
     }
 
     /// Deletes the whole document, or the record, that a row belongs to.

@@ -52,6 +52,11 @@ impl<'a> Gate<'a> {
         })
     }
 
+    /// Whether nothing is frozen or forgotten, so that any document passes.
+    pub fn is_open(&self) -> bool {
+        self.frozen.is_empty() && self.secret.is_none()
+    }
+
     pub fn check_thawed(&self, scope: Option<&str>) -> Result<()> {
         match scope.filter(|&scope| self.frozen.contains(scope)) {
             Some(scope) => {

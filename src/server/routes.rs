@@ -21,8 +21,8 @@ use super::session::Session;
 use super::{App, dify, mcp, pages};
 use crate::sync::SyncReport;
 use crate::{
-    AddReport, AuditEntry, Document, Error, Fact, ForgetReport, ForgetRequest, PackedContext, Profile, SearchRequest,
-    SearchResponse, Settings, Stats, Viewer, WordList,
+    AddReport, AuditEntry, Document, Error, Fact, ForgetReport, ForgetRequest, Mode, PackedContext, Profile,
+    SearchRequest, SearchResponse, Settings, Stats, Viewer, WordList,
 };
 
 type Reply<T> = Result<Json<T>, Failure>;
@@ -213,7 +213,20 @@ async fn indexes(State(app): State<Arc<App>>, Extension(caller): Extension<Calle
 #[utoipa::path(post, path = "/v1/indexes/{name}/search", params(Named), request_body = SearchRequest, responses((status = 200, body = SearchResponse), Failures))]
 async fn search(call: Call, body: Body) -> Reply<SearchResponse> {
     let request = read_json(body).await?;
+    // Two changes of thread would add a third to its time.
+    if is_brief(&request) {
+        return call.session.search(request).map(Json);
+    }
     call.read(|session| session.search(request)).await
+}
+
+/// Whether a search is sure to be over too soon to hold up a network thread: it needs no model and no scan.
+fn is_brief(request: &SearchRequest) -> bool {
+    (request.mode == Mode::Lexical || request.vector.is_some())
+        && request.filter.is_none()
+        && request.groups.len() <= 16
+        && request.query.len() <= 256
+        && request.hits_wanted() <= 100
 }
 
 /// Packs pinned facts and hits into a budget of characters.

@@ -1,5 +1,6 @@
 //! Rows to sorted terms, on every core. A term is spelt and stemmed once, however often it occurs.
 
+use std::cmp::Ordering;
 use std::io;
 
 use rayon::prelude::*;
@@ -14,40 +15,96 @@ const LEAST_CHUNK: usize = 2000;
 
 /// Terms in order, each with a list of rows in which a row stands once for every occurrence.
 pub(super) struct Inverted {
-    /// The term, its chunk, and where its list is in that chunk's rows. One term may have several entries.
-    entries: Vec<(Vec<u8>, usize, std::ops::Range<usize>)>,
-    chunks: Vec<Vec<u32>>,
+    /// One term may have several.
+    entries: Vec<Entry>,
+    chunks: Vec<Chunk>,
+}
+
+/// What one thread made of some rows: the spellings and the lists of its terms, each with where they start.
+struct Chunk {
+    spellings: Vec<u8>,
+    spelling_starts: Vec<usize>,
+    lists: Vec<u32>,
+    list_starts: Vec<usize>,
+}
+
+/// A term of a chunk.
+struct Entry {
+    /// Its first bytes, which settle most comparisons without a look at the rest.
+    prefix: u64,
+    chunk: u32,
+    number: u32,
+}
+
+impl Chunk {
+    fn new(terms: impl Iterator<Item = impl AsRef<[u8]>>, list_starts: Vec<usize>, lists: Vec<u32>) -> Self {
+        let (mut spellings, mut spelling_starts) = (Vec::new(), Vec::with_capacity(list_starts.len()));
+        spelling_starts.push(0);
+        for term in terms {
+            spellings.extend_from_slice(term.as_ref());
+            spelling_starts.push(spellings.len());
+        }
+        Self { spellings, spelling_starts, lists, list_starts }
+    }
+
+    fn len(&self) -> usize {
+        self.spelling_starts.len() - 1
+    }
+
+    fn term(&self, number: usize) -> &[u8] {
+        &self.spellings[self.spelling_starts[number]..self.spelling_starts[number + 1]]
+    }
+}
+
+impl Entry {
+    fn term<'a>(&self, chunks: &'a [Chunk]) -> &'a [u8] {
+        chunks[self.chunk as usize].term(self.number as usize)
+    }
+
+    fn list<'a>(&self, chunks: &'a [Chunk]) -> &'a [u32] {
+        let (chunk, number) = (&chunks[self.chunk as usize], self.number as usize);
+        &chunk.lists[chunk.list_starts[number]..chunk.list_starts[number + 1]]
+    }
+
+    fn by_term(&self, other: &Self, chunks: &[Chunk]) -> Ordering {
+        self.prefix.cmp(&other.prefix).then_with(|| self.term(chunks).cmp(other.term(chunks)))
+    }
 }
 
 impl Inverted {
+    fn new(chunks: Vec<Chunk>) -> Self {
+        let mut entries = Vec::with_capacity(chunks.iter().map(Chunk::len).sum());
+        for (index, chunk) in (0..).zip(&chunks) {
+            entries.extend((0..chunk.len()).map(|number| {
+                let prefix = std::array::from_fn(|at| chunk.term(number).get(at).copied().unwrap_or(0));
+                Entry { prefix: u64::from_be_bytes(prefix), chunk: index, number: number as u32 }
+            }));
+        }
+        entries.par_sort_unstable_by(|a, b| a.by_term(b, &chunks).then(a.chunk.cmp(&b.chunk)));
+        Self { entries, chunks }
+    }
+
     pub fn try_for_each(&self, mut visit: impl FnMut(&[u8], &[u32]) -> io::Result<()>) -> io::Result<()> {
-        let mut rows = Vec::new();
-        self.entries.chunk_by(|a, b| a.0 == b.0).try_for_each(|same_term| {
+        let (chunks, mut rows) = (&self.chunks, Vec::new());
+        self.entries.chunk_by(|a, b| a.by_term(b, chunks).is_eq()).try_for_each(|same_term| {
             rows.clear();
-            same_term.iter().for_each(|(_, chunk, list)| rows.extend_from_slice(&self.chunks[*chunk][list.clone()]));
+            same_term.iter().for_each(|entry| rows.extend_from_slice(entry.list(chunks)));
             // Two spellings with one stem give lists that interleave.
-            if same_term.windows(2).any(|pair| pair[0].1 == pair[1].1) {
+            if same_term.windows(2).any(|pair| pair[0].chunk == pair[1].chunk) {
                 rows.sort();
             }
-            visit(&same_term[0].0, &rows)
+            visit(same_term[0].term(chunks), &rows)
         })
     }
 }
 
 pub(super) fn terms(rows: &[Row]) -> Inverted {
     let size = rows.len().div_ceil(rayon::current_num_threads()).max(LEAST_CHUNK);
-    let (entries, chunks): (Vec<Vec<_>>, _) = rows
-        .par_chunks(size)
-        .enumerate()
-        .map(|(chunk, rows)| {
-            let (spellings, starts, lists) = invert(rows, (chunk * size) as u32);
-            let entry = |(codes, list): (&[u16], &[usize])| (terms::spell(codes).into_bytes(), chunk, list[0]..list[1]);
-            (spellings.into_iter().zip(starts.windows(2)).map(entry).collect(), lists)
-        })
-        .unzip();
-    let mut entries: Vec<_> = entries.into_iter().flatten().collect();
-    entries.par_sort_unstable_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
-    Inverted { entries, chunks }
+    let chunk = |(index, rows): (usize, &[Row])| {
+        let (spellings, starts, lists) = invert(rows, (index * size) as u32);
+        Chunk::new(spellings.into_iter().map(terms::spell), starts, lists)
+    };
+    Inverted::new(rows.par_chunks(size).enumerate().map(chunk).collect())
 }
 
 /// Numbers the terms as they come, then sorts the occurrences by counting.
@@ -55,7 +112,9 @@ fn invert<'a>(rows: &'a [Row], first_row: u32) -> (Vec<&'a [u16]>, Vec<usize>, V
     // Most terms fit an integer, which spares a pointer chase in every look-up.
     let mut short: FxHashMap<u64, u32> = FxHashMap::default();
     let mut long: FxHashMap<&[u16], u32> = FxHashMap::default();
-    let (mut spellings, mut occurrences, mut row_ends) = (Vec::new(), Vec::new(), Vec::with_capacity(rows.len()));
+    // A cell starts at most three terms, but for the parts of numbers.
+    let mut occurrences = Vec::with_capacity(rows.iter().map(|row| 3 * unpack_cells(&row.cells).len()).sum());
+    let (mut spellings, mut row_ends) = (Vec::new(), Vec::with_capacity(rows.len()));
     for row in rows {
         terms::for_each(unpack_cells(&row.cells), |codes| {
             let number_it = || {
@@ -89,10 +148,9 @@ pub(super) fn keys(rows: &[Row]) -> Inverted {
     let mut pairs: Vec<(&[u8], u32)> =
         rows.iter().zip(0..).flat_map(|(row, at)| row.keys().map(move |key| (key, at))).collect();
     pairs.sort_unstable();
-    let mut start = 0;
-    let entries = pairs.chunk_by(|a, b| a.0 == b.0).map(|same_key| {
-        start += same_key.len();
-        (same_key[0].0.to_vec(), 0, start - same_key.len()..start)
-    });
-    Inverted { entries: entries.collect(), chunks: vec![pairs.iter().map(|&(_, row)| row).collect()] }
+    let by_key = || pairs.chunk_by(|a, b| a.0 == b.0);
+    let mut starts = vec![0];
+    by_key().for_each(|same_key| starts.push(starts[starts.len() - 1] + same_key.len()));
+    let lists = pairs.iter().map(|&(_, row)| row).collect();
+    Inverted::new(vec![Chunk::new(by_key().map(|same_key| same_key[0].0), starts, lists)])
 }
