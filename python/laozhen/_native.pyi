@@ -105,7 +105,7 @@ class Index:
         *,
         root: str | None = None,
         convert: Sequence[str] = ...,
-        convert_timeout: int = 120,
+        convert_timeout: int = ...,
         dry_run: bool = False,
         force: bool = False,
         id_column: str | None = None,
@@ -116,7 +116,7 @@ class Index:
     ) -> _Json:
         """Brings the index up to date with a file or folder. Bad files are listed under "failed"."""
 
-    def add_file(self, name: str, contents: bytes, *, root: str = "uploads") -> _Json: ...
+    def add_file(self, name: str, contents: bytes, *, root: str = ...) -> _Json: ...
     def finish(self) -> None: ...
     def compact(self) -> None: ...
     def backup(self, folder: _Path) -> None: ...
@@ -135,7 +135,7 @@ class Index:
     def history(self, key: str, **viewer: Unpack[_Viewer]) -> list[_Json]: ...
     def profile(self, scope: str, *, groups: Sequence[str] = ...) -> _Json: ...
     def context(
-        self, query: str, budget: int = 2000, *, k: int = 10, mode: _Mode = "hybrid", **fields: Unpack[_Request]
+        self, query: str, budget: int = ..., *, k: int = 10, mode: _Mode = "hybrid", **fields: Unpack[_Request]
     ) -> _Json: ...
     def forget(
         self,
@@ -157,7 +157,7 @@ class Index:
         *,
         ablate: bool = False,
         noise: _Path | None = None,
-        personas: int = 40,
+        personas: int = ...,
         seed: int = 0,
     ) -> _Json:
         """As `laozhen eval`, filling this index from the set if it is empty. With no path, the synthetic life."""

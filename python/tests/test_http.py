@@ -126,7 +126,7 @@ def test_freeze_forget_and_audit(server):
         ("POST", "search", "{", (400, "invalid_input")),
         ("POST", "search", "[]", (400, "invalid_input")),
         ("POST", "documents", "{}", (400, "invalid_input")),
-        ("POST", "context", '{"query": "a"}', (400, "invalid_input")),
+        ("POST", "context?budget=-1", '{"query": "a"}', (400, "invalid_input")),
         ("POST", "forget", "{}", (400, "invalid_input")),
         ("PUT", "settings", '{"time_zone": "Mars"}', (400, "invalid_input")),
         ("GET", "documents/%FF", "", (400, "invalid_input")),

@@ -278,19 +278,20 @@ def test_ctrl_c_stops_a_long_call(index):
     script = """if True:
         import sys, laozhen
         def documents(text="客户反馈屏幕闪烁。" * 50):
-            yield from ({"id": n, "text": text} for n in range(100_000))
-            print("read", flush=True)
+            yield from ({"id": n, "text": text} for n in range(20_000))
+            print("reading", flush=True)
+            yield from ({"id": n, "text": text} for n in range(20_000, 1_000_000))
         try:
             laozhen.Index(sys.argv[1]).add(documents())
         except KeyboardInterrupt:
             print("interrupted")
     """
     with subprocess.Popen([sys.executable, "-c", script, index.path], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout.readline() == "read\n"
+        assert process.stdout.readline() == "reading\n"
         time.sleep(0.1)
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=20)[0] == "interrupted\n"
-    assert 6 <= index.stats()["documents"] < 100_000
+    assert 6 <= index.stats()["documents"] < 1_000_000
     assert laozhen.check(index.path)["problems"] == []
 
 
