@@ -4,10 +4,9 @@
     python benches/compare.py eval/names --chart speed.svg
 
 Without --vectors, Laozhen first embeds the set, and every engine gets those vectors. Each engine runs in a process of
-its own, which ends before the next starts. A build's time is the median of three. Latency is from Python, one query at
-a time, for the top 10, on the index with vectors. "Hybrid from text" adds each query's time to be embedded, by
-Laozhen's encoder for Laozhen and by ONNX Runtime f32 for the rivals, to its time to be searched. bm25s and usearch
-return row numbers; the others return text.
+its own, which ends before the next starts. Latency is from Python, one query at a time, for the top 10, on the index
+with vectors. "Hybrid from text" adds each query's time to be embedded, by Laozhen's encoder for Laozhen and by ONNX
+Runtime f32 for the rivals, to its time to be searched. bm25s and usearch return row numbers; the others return text.
 
 The HTTP row needs wrk, and an OpenSearch on loopback, which refuses to run as root:
 
@@ -42,7 +41,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 ONNX = "ONNX Runtime"
-BUILDS = 3
 PARTS = [*map(str.lower, ENGINES), "usearch", "embedding"]
 VECTOR_ROW = "vector search p50, ms"
 HTTP_ROW = f"HTTP, {CONNECTIONS} connections, {RATE}"
@@ -110,14 +108,12 @@ def compare(args: argparse.Namespace, scratch: Path) -> Scoreboard:
     encodings = compare_encoders(board, args.model, corpus) if "embedding" in args.only else {}
     prepare_lancedb(scratch)
     for engine in (name for name in ENGINES if name.lower() in args.only):
-        folders = [scratch / f"{engine.lower()}-lexical-{number}" for number in range(BUILDS)]
-        builds = [isolated(time_lexical_build, engine, corpus, folder) for folder in folders]
-        progress(f"{engine}'s lexical builds, s:", *(f"{seconds:.2f}" for seconds in builds))
-        board.record("lexical build, s", engine, percentile(builds, 50))
+        lexical = scratch / f"{engine.lower()}-lexical"
+        board.record("lexical build, s", engine, isolated(time_lexical_build, engine, corpus, lexical))
         encoding = encodings.get(OURS if engine == OURS else ONNX)
         measure_engine(board, engine, corpus, embedded, encoding, scratch / engine.lower())
         if engine == OURS and args.opensearch:
-            board.record(HTTP_ROW, OURS, laozhen_throughput(args.binary, folders[0], corpus))
+            board.record(HTTP_ROW, OURS, laozhen_throughput(args.binary, lexical, corpus))
     if "usearch" in args.only:
         milliseconds, recall, expansion = isolated(measure_usearch, corpus.queries, embedded)
         board.record(VECTOR_ROW, "usearch int8", percentile(milliseconds, 50))
