@@ -245,7 +245,7 @@ impl Index {
                 prepare();
                 Vec::new()
             } else {
-                // Reading the next step can take as long as preparing this one.
+                // The input may be tied to this thread, so the preparing goes to the pool.
                 rayon::in_place_scope(|scope| {
                     scope.spawn(|_| prepare());
                     next_step()

@@ -26,14 +26,14 @@ impl Dates {
     }
 
     pub fn dated_within(&self, asked: Interval) -> impl Iterator<Item = u32> {
-        let later = &self.dated[self.dated.partition_point(|&(time, _)| time < asked.start)..];
-        later.iter().take_while(move |&&(time, _)| time < asked.end).map(|&(_, row)| row)
+        starting_within(&self.dated, asked, |&(time, _)| time).map(|&(_, row)| row)
     }
+}
 
-    fn mentions_starting_within(&self, asked: Interval) -> impl Iterator<Item = &(Interval, u32)> {
-        let later = &self.mentions[self.mentions.partition_point(|(time, _)| time.start < asked.start)..];
-        later.iter().take_while(move |(time, _)| time.start < asked.end)
-    }
+/// The items of `sorted` whose `start` lies within `asked`.
+fn starting_within<T>(sorted: &[T], asked: Interval, start: fn(&T) -> i64) -> impl Iterator<Item = &T> {
+    let later = &sorted[sorted.partition_point(|item| start(item) < asked.start)..];
+    later.iter().take_while(move |item| start(item) < asked.end)
 }
 
 impl Reader<'_> {
@@ -51,7 +51,8 @@ impl Reader<'_> {
         let mut rows = RowSet::new(self.snapshot.row_limit());
         let starts = Interval { start: asked.start.saturating_sub(reach), ..asked };
         for Part { segment, base, .. } in &self.snapshot.parts {
-            let mentions = segment.dates().mentions_starting_within(starts).filter(|&&(time, _)| counts(time));
+            let mentions = starting_within(&segment.dates().mentions, starts, |(time, _)| time.start);
+            let mentions = mentions.filter(|&&(time, _)| counts(time));
             let found = segment.dates().dated_within(asked).chain(mentions.map(|&(_, row)| row));
             found.for_each(|row| rows.insert(base + row));
         }

@@ -13,7 +13,7 @@ impl Reader<'_> {
     ///
     /// `beam` is the least number of candidates that a graph search keeps, which sets its recall. `None` is exact.
     pub fn nearest(&self, query: &Quantized, count: usize, beam: Option<usize>) -> Result<Vec<(f32, RowId)>> {
-        let (mut found, is_exact, least_beam) = (Leaders::new(count, f32::MIN), beam.is_none(), beam.unwrap_or(0));
+        let (mut found, is_exact, least_beam) = (Leaders::new(count), beam.is_none(), beam.unwrap_or(0));
         for (part, file) in self.snapshot.parts.iter().filter_map(|part| Some((part, part.vectors.as_ref()?))) {
             file.verify()?;
             let (matrix, allowed) = (file.matrix(), self.allowed().slice(part.rows()));

@@ -14,8 +14,8 @@ pub(crate) struct Leaders {
 }
 
 impl Leaders {
-    pub fn new(count: usize, floor: f32) -> Self {
-        Self { rows: Vec::with_capacity(3 * count.min(1024)), floor, count, room: count.saturating_mul(2) }
+    pub fn new(count: usize) -> Self {
+        Self { rows: Vec::with_capacity(3 * count.min(1024)), floor: f32::MIN, count, room: count.saturating_mul(2) }
     }
 
     #[inline]
@@ -43,7 +43,7 @@ impl Reader<'_> {
     }
 
     /// Keeps the best `count`, in no order.
-    pub fn keep_best(&self, scored: &mut Vec<(f32, RowId)>, count: usize) {
+    fn keep_best(&self, scored: &mut Vec<(f32, RowId)>, count: usize) {
         if scored.len() <= count {
             return;
         }

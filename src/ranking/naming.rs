@@ -67,13 +67,14 @@ impl<'a> Naming<'a> {
             let holders = self.reader.rows_with_all(self.reader.allowed(), &terms);
             // Usually the first few are the name, so the rest are ranked only if they are not.
             let (reader, first_few) = (self.reader, 2 * wanted);
-            let ranked = |count| tally.best_so_far(&holders, count).into_iter();
-            let others = std::iter::once_with(|| ranked(MOST_JUDGED).skip(first_few));
+            let first = tally.best_so_far(&holders, first_few);
+            let has_more = first.len() == first_few;
+            let others = std::iter::once_with(|| tally.best_so_far(&holders, MOST_JUDGED).into_iter().skip(first_few));
             let unranked = std::iter::once_with(|| {
                 let rows = holders.iter().filter(|&row| tally.sum(row) == 0);
                 reader.best(rows.map(|row| (0.0, row)).collect(), MOST_JUDGED)
             });
-            let rows = ranked(first_few).chain(others.flatten()).chain(unranked.flatten());
+            let rows = first.into_iter().chain(others.take(has_more.into()).flatten()).chain(unranked.flatten());
             let rows = rows.take(MOST_JUDGED).map(|(_, row)| row);
             found.extend(rows.filter(|&row| self.judge(index, row).verdict >= Verdict::Covered).take(wanted));
         }

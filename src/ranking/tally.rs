@@ -115,7 +115,7 @@ impl<'a> Tally<'a> {
 
     /// Like [`Self::best`], from what has been read.
     pub fn best_so_far(&self, among: &RowSet, count: usize) -> Vec<(f32, RowId)> {
-        let (level, (fixed, per_length), mut found) = (Level::current(), self.length_penalty, Leaders::new(count, 0.0));
+        let (level, (fixed, per_length), mut found) = (Level::current(), self.length_penalty, Leaders::new(count));
         for (base, lengths) in self.reader.lengths() {
             for (start, lengths) in (base..).step_by(STRETCH).zip(lengths.chunks(STRETCH)) {
                 let (sums, wanted) = (&self.sums[start as usize..], among.words_from(start));

@@ -213,14 +213,14 @@ async fn indexes(State(app): State<Arc<App>>, Extension(caller): Extension<Calle
 #[utoipa::path(post, path = "/v1/indexes/{name}/search", params(Named), request_body = SearchRequest, responses((status = 200, body = SearchResponse), Failures))]
 async fn search(call: Call, body: Body) -> Reply<SearchResponse> {
     let request = read_json(body).await?;
-    // Two changes of thread would add a third to its time.
+    // Answering in place saves two changes of thread.
     if is_brief(&request) {
         return call.session.search(request).map(Json);
     }
     call.read(|session| session.search(request)).await
 }
 
-/// Whether a search is sure to be over too soon to hold up a network thread: it needs no model and no scan.
+/// Whether a search is small enough for a network thread, and needs no model and no filter.
 fn is_brief(request: &SearchRequest) -> bool {
     (request.mode == Mode::Lexical || request.vector.is_some())
         && request.filter.is_none()

@@ -198,6 +198,10 @@ fn input_far_past_a_limit_is_refused_within_a_gigabyte() {
         let error = refusal_within(&index, "-d 1048576", &format!("{arguments} {name}"));
         assert!(error.contains(name) && error.contains(cause), "{error}");
     }
+    // 190 MB that pass the limit only as UTF-8.
+    index.write("e.txt", encoding_rs::GBK.encode("保修政策整机一年。\n").0.repeat(10_000_000));
+    let error = refusal_within(&index, "-d 1048576", "index e.txt");
+    assert!(error.contains("limit of 256 MB"), "{error}");
 }
 
 #[cfg(unix)]

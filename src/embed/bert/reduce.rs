@@ -1,6 +1,6 @@
 //! Reductions of a row whose length is a multiple of [`LANES`].
 //!
-//! rten-vecmath has them too, but its loops are not inlined into the caller's instruction set and run ten times slower.
+//! rten-vecmath has them too, but its loops may be left out of line, without the caller's instruction set.
 
 const LANES: usize = 32;
 
