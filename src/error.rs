@@ -87,6 +87,13 @@ impl Error {
         Self::Invalid(cause.to_string())
     }
 
+    /// The message, cut short if it quotes a long piece of the input.
+    pub(crate) fn brief(&self) -> String {
+        const LONGEST: usize = 600;
+        let message = self.to_string();
+        message.char_indices().nth(LONGEST).map(|(end, _)| format!("{}…", &message[..end])).unwrap_or(message)
+    }
+
     /// Says where in the caller's input the fault lies.
     pub(crate) fn within(self, place: impl std::fmt::Display) -> Self {
         match self {

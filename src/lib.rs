@@ -18,6 +18,7 @@
 //! Start at [`Index`]. The library never prints or exits; long calls report to an [`Observer`].
 #![deny(unsafe_code, missing_docs)]
 
+mod access;
 mod analysis;
 mod api;
 #[cfg(feature = "cli")]
@@ -30,11 +31,13 @@ mod error;
 pub mod eval;
 #[cfg(feature = "files")]
 mod files;
+mod header;
 mod index;
 mod lifecycle;
 pub mod limits;
 mod mapped;
 mod names;
+mod parallel;
 mod passages;
 mod progress;
 mod query;
@@ -50,10 +53,9 @@ mod vectors;
 pub use analysis::{Token, View, analyze, decode};
 pub use api::*;
 pub use embed::{DEFAULT_MODEL, Embedder, FALLBACK_MODEL, Purpose};
-pub use engine::{AddReport, CheckReport, Index, Options, Rejection, Stats};
+pub use engine::{Index, Options};
 pub use error::{Error, Result};
 pub use index::FORMAT_VERSION;
-pub use lifecycle::{AuditEntry, Fact, ForgetReport, ForgetRequest, Forgotten, PackedContext, Profile, ProfileGroup};
 pub use progress::{Observer, Stage};
 pub use query::WordList;
 

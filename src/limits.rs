@@ -4,8 +4,12 @@
 pub const NAME_BYTES: usize = 2048;
 /// Bytes in a title.
 pub const TITLE_BYTES: usize = 16 << 10;
-/// Bytes of text in one document.
-pub const TEXT_BYTES: usize = 256 << 20;
+/// Bytes of text in one document. A longer file becomes several.
+pub const TEXT_BYTES: usize = 32 << 20;
+/// Lines of text in one document.
+pub const TEXT_LINES: usize = 1_000_000;
+/// Bytes that one document's passages take, each with its title and headings.
+pub const PASSAGE_BYTES: usize = 256 << 20;
 /// Bytes in a document's metadata, written as JSON.
 pub const METADATA_BYTES: usize = 256 << 10;
 /// Levels of nesting in metadata or a filter.
@@ -18,14 +22,30 @@ pub const GROUPS: usize = 10_000;
 pub const QUERY_CHARS: usize = 4096;
 /// Hits in one response.
 pub const HITS: usize = 1000;
+/// Bytes of text and metadata in one response.
+pub const RESPONSE_BYTES: usize = 32 << 20;
+/// Conflicting claims that are listed with one hit.
+pub const CONFLICTS: usize = 20;
+/// Rejected documents that a report lists. The rest are counted.
+pub const LISTED_REJECTIONS: usize = 1000;
 /// Dimensions of a vector.
 pub const DIMENSIONS: usize = 8192;
 /// Bytes in an index's own synonyms or words.
 pub const LEXICON_BYTES: usize = 16 << 20;
 /// Bytes in a file that is read whole. JSON Lines files are streamed, so there it applies to a line.
 pub const FILE_BYTES: u64 = 256 << 20;
-/// Values in a line of JSON Lines, or in any JSON list or object, where an object inside counts as one.
+/// Values in any JSON list or object, where an object inside counts as one.
 pub const JSON_VALUES: usize = 2_000_000;
+/// Values in one JSON document, record or request.
+pub const RECORD_VALUES: usize = 200_000;
+/// Rows in a CSV file.
+pub const TABLE_ROWS: usize = 10_000_000;
+/// Columns in a CSV file.
+pub const TABLE_COLUMNS: usize = 100_000;
+/// Cells in a workbook.
+pub const WORKBOOK_CELLS: usize = 8_000_000;
+/// Tags in a web page, or in a part of a Word or PowerPoint file.
+pub const MARKUP_TAGS: usize = 4_000_000;
 /// Bytes that an Office file may unpack to.
 pub const UNPACKED_BYTES: u64 = 1 << 30;
 /// Levels of nesting in HTML and Office XML.

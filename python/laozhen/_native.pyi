@@ -116,7 +116,18 @@ class Index:
     ) -> _Json:
         """Brings the index up to date with a file or folder. Bad files are listed under "failed"."""
 
-    def add_file(self, name: str, contents: bytes, *, root: str = ...) -> _Json: ...
+    def add_file(
+        self,
+        name: str,
+        contents: bytes,
+        *,
+        root: str = ...,
+        readers: Sequence[str] | None = None,
+        scope: str | None = None,
+        public: bool = False,
+    ) -> _Json:
+        """Indexes a file's bytes. It keeps the readers of the file that it replaces, unless others are named."""
+
     def finish(self) -> None: ...
     def compact(self) -> None: ...
     def backup(self, folder: _Path) -> None: ...

@@ -120,9 +120,17 @@ impl PyIndex {
         })
     }
 
-    #[pyo3(signature = (name, contents, *, root = laozhen::sync::UPLOADS))]
-    fn add_file<'py>(&self, py: Python<'py>, name: &str, contents: &[u8], root: &str) -> Plain<'py> {
-        plain(py, || self.0.add_file(root, name, contents))
+    #[pyo3(signature = (name, contents, *, root = laozhen::sync::UPLOADS, **audience))]
+    fn add_file<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        contents: &[u8],
+        root: &str,
+        audience: Option<&Bound<PyDict>>,
+    ) -> Plain<'py> {
+        let upload = from_keywords(py, None, audience)?;
+        plain(py, || self.0.upload(root, name, contents, &upload))
     }
 
     fn finish(&self, py: Python) -> PyResult<()> {

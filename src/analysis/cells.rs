@@ -110,6 +110,10 @@ impl<'a> Cells<'a> {
         (0..end).rfind(|&at| self.is_word_edge(at)).unwrap_or(0)
     }
 
+    pub fn unit_count(self) -> usize {
+        self.flags.iter().filter(|&flags| flags & UNIT_START != 0).count()
+    }
+
     pub fn units(self) -> impl Iterator<Item = Range<usize>> + 'a {
         self.pieces(Self::unit_end)
     }

@@ -14,6 +14,7 @@ pub(crate) use cells::{Cells, Gap, Kind, Text};
 pub use decode::decode;
 #[cfg(feature = "files")]
 pub(crate) use decode::encoding_of;
+pub(crate) use decode::strict_utf8;
 pub(crate) use fold::{Folded, is_han};
 pub use terms::{Token, View, analyze};
 

@@ -16,7 +16,7 @@ pub(crate) static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
 /// Loads the dictionary beside whatever the caller does first.
 pub(crate) fn start_loading() {
     static STARTED: Once = Once::new();
-    STARTED.call_once(|| rayon::spawn(|| _ = LazyLock::force(&JIEBA)));
+    STARTED.call_once(|| drop(crate::parallel::Task::start(|| _ = LazyLock::force(&JIEBA))));
 }
 
 /// Flags the first cell of every word. A unit that is not Han is a word of its own.

@@ -126,14 +126,6 @@ impl Document {
         Ok(document)
     }
 
-    /// Whether it has any of the fields of a fact that changes.
-    pub(crate) fn has_lifecycle(&self) -> bool {
-        [&self.key, &self.valid_from, &self.valid_to, &self.source, &self.kind].iter().any(|field| field.is_some())
-            || !self.derived_from.is_empty()
-            || self.conditions.is_some()
-            || self.pinned
-    }
-
     pub(crate) fn check(&self) -> Result<()> {
         check_name("id", &self.id)?;
         for (field, name) in
@@ -149,6 +141,8 @@ impl Document {
         check_groups("derived_from", &self.derived_from)?;
         require!(self.title.len() <= limits::TITLE_BYTES, "`title` is longer than {} bytes", limits::TITLE_BYTES);
         require!(self.text.len() <= limits::TEXT_BYTES, "`text` is longer than {} bytes", limits::TEXT_BYTES);
+        let lines = memchr::memchr_iter(b'\n', self.text.as_bytes()).count();
+        require!(lines <= limits::TEXT_LINES, "`text` has more than {} lines", limits::TEXT_LINES);
         self.metadata.values().try_for_each(|value| check_nesting("metadata", value))?;
         let metadata_bytes = serde_json::to_vec(&self.metadata).map_or(0, |json| json.len());
         require!(

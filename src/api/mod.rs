@@ -1,11 +1,18 @@
 //! The documents, requests and responses that every interface shares.
 
 mod document;
+mod erasure;
+mod facts;
+mod reports;
 mod request;
 mod response;
 mod settings;
 
 pub use document::{Conditions, Document, Location};
+pub use erasure::{AuditEntry, ForgetReport, ForgetRequest, Forgotten};
+pub use facts::{Fact, PackedContext, Profile, ProfileGroup};
+pub(crate) use reports::Outcome;
+pub use reports::{AddReport, CheckReport, Rejection, Stats};
 pub use request::{Mechanism, Mode, SearchRequest, Viewer};
 pub use response::*;
 use serde::de::DeserializeOwned;
@@ -55,7 +62,7 @@ pub(crate) fn check_nesting(field: &str, value: &Value) -> Result<()> {
     Ok(())
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

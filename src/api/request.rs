@@ -58,26 +58,19 @@ pub struct Viewer {
 impl Viewer {
     /// Whether this viewer may see a document.
     pub fn sees(&self, document: &Document) -> bool {
-        (document.scope.is_none() || document.scope == self.scope)
-            && document.readers.as_ref().is_none_or(|readers| readers.iter().any(|reader| self.groups.contains(reader)))
+        self.may_read(document.scope.as_deref(), document.readers.as_deref())
+    }
+
+    pub(crate) fn may_read(&self, scope: Option<&str>, readers: Option<&[String]>) -> bool {
+        (scope.is_none() || scope == self.scope.as_deref())
+            && readers.is_none_or(|readers| readers.iter().any(|reader| self.groups.contains(reader)))
     }
 
     /// Whether this viewer may change a document: it is in their scope, and nobody beyond their groups reads it.
-    pub(crate) fn owns(&self, document: &Document) -> bool {
-        let are_theirs = |readers: &Vec<String>| readers.iter().all(|reader| self.groups.contains(reader));
-        self.sees(document)
-            && document.scope == self.scope
-            && document.readers.as_ref().map_or(self.groups.is_empty(), are_theirs)
-    }
-
-    /// Files a document under this viewer's scope and groups, and refuses one that names others.
-    #[cfg(feature = "files")]
-    pub(crate) fn confine(&self, document: &mut Document) -> Result<()> {
-        document.scope = document.scope.take().or(self.scope.clone());
-        document.readers = document.readers.take().or((!self.groups.is_empty()).then(|| self.groups.clone()));
-        self.owns(document)
-            .then_some(())
-            .ok_or_else(|| crate::Error::Forbidden("this API key may not write for that scope or those readers".into()))
+    pub(crate) fn may_write(&self, scope: Option<&str>, readers: Option<&[String]>) -> bool {
+        let are_theirs =
+            |readers: &[String]| !readers.is_empty() && readers.iter().all(|reader| self.groups.contains(reader));
+        scope == self.scope.as_deref() && readers.map_or(self.groups.is_empty(), are_theirs)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

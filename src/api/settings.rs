@@ -19,7 +19,8 @@ pub struct Settings {
     pub time_zone: String,
     /// The ranking weights.
     pub weights: Weights,
-    /// What files get by their path. The last matching rule wins, field by field; for who may read, the narrower.
+    /// What files get by their path. The last matching rule wins, field by field; for readers and
+    /// scope, the narrower. A change applies at once to every indexed file.
     pub rules: Vec<PathRule>,
     /// The sources to trust, most trusted first.
     pub source_priority: Vec<String>,
@@ -70,7 +71,7 @@ pub struct PathRule {
     /// The groups that may see them.
     #[serde(skip_serializing_if = "is_default")]
     pub readers: Option<Vec<String>>,
-    /// Lets everyone see them, in an index where other rules give readers.
+    /// Lets everyone see them, in an index where other rules give readers or scopes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub public: bool,
     /// Their scope.
@@ -106,8 +107,6 @@ impl PathRule {
     fn check(&self, clock: &Clock) -> Result<()> {
         require!(!(self.public && self.readers.is_some()), "it has both `public` and `readers`");
         self.valid_from.iter().try_for_each(|time| clock.moment(time).map(drop))?;
-        #[cfg(feature = "files")]
-        crate::sync::glob(&self.path)?;
         let Self { path, readers, scope, metadata, key, .. } = self.clone();
         Document { id: path, readers, scope, metadata, key, ..Document::default() }.check()
     }

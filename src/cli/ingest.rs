@@ -99,8 +99,13 @@ impl Ingest {
         if !stdin.is_empty() {
             report.merge(index.add_json_lines(std::io::stdin(), "standard input", &self.columns.metadata_fields)?);
         }
-        let finish = || if self.no_wait || self.dry_run { Ok(()) } else { index.finish() };
-        let finished = finish();
+        let finish = |report: &mut SyncReport| {
+            if self.no_wait || self.dry_run {
+                return Ok(());
+            }
+            index.finish_write().and_then(|()| index.add_refusals(report, |_| true))
+        };
+        let finished = finish(&mut report);
         errors.iter().for_each(|error| complain("error", error));
         if errors.len() < self.paths.len() {
             self.print(&report, started)?;
@@ -109,11 +114,11 @@ impl Ingest {
         while self.watch && !progress::is_interrupted() {
             std::thread::sleep(WATCH_PAUSE);
             let started = Instant::now();
-            let (next, next_errors) = match round(&index, &mut watchers).and_then(|outcome| finish().map(|()| outcome))
-            {
-                Err(Error::Interrupted) => break,
-                outcome => outcome.unwrap_or_else(|error| (SyncReport::default(), vec![error.to_string()])),
-            };
+            let (next, next_errors) =
+                match round(&index, &mut watchers).and_then(|mut outcome| finish(&mut outcome.0).map(|()| outcome)) {
+                    Err(Error::Interrupted) => break,
+                    outcome => outcome.unwrap_or_else(|error| (SyncReport::default(), vec![error.to_string()])),
+                };
             next_errors.iter().filter(|error| !errors.contains(error)).for_each(|error| complain("error", error));
             if next.added + next.removed > 0 || next.failed != report.failed {
                 self.print(&next, started)?;

@@ -96,7 +96,7 @@ impl List {
   laozhen rules add '人事/**' --readers hr
   laozhen rules add '差旅制度*.docx' --key 差旅制度
 
-The last matching rule wins; for who may read, the narrower does. Changes apply at the next `laozhen index`.")]
+The last matching rule wins; for readers and scope, the narrower does. A change applies at once.")]
 pub(super) struct Rules {
     #[command(subcommand)]
     change: Option<RuleChange>,
@@ -106,7 +106,7 @@ pub(super) struct Rules {
 
 #[derive(Subcommand)]
 enum RuleChange {
-    /// Add a rule, or replace the one for the same pattern. Makes the index if there is none
+    /// Add a rule. One for the same pattern is replaced, but keeps its readers and scope unless others are given
     Add {
         /// A glob over the path below the indexed folder
         pattern: String,
@@ -153,7 +153,7 @@ impl Rules {
                 };
                 self.folder.create(model)?.edit_settings(|mut settings| {
                     match settings.rules.iter_mut().find(|known| known.path == rule.path) {
-                        Some(known) => *known = rule,
+                        Some(known) => *known = keeping_audience(rule, known),
                         None => settings.rules.push(rule),
                     }
                     Ok(settings)
@@ -168,6 +168,15 @@ impl Rules {
         };
         edited?.rules.iter().try_for_each(output::json)
     }
+}
+
+/// Adding metadata or a key for a pattern must not publish its files.
+fn keeping_audience(mut rule: PathRule, replaced: &PathRule) -> PathRule {
+    rule.scope = rule.scope.or(replaced.scope.clone());
+    if !rule.public && rule.readers.is_none() {
+        (rule.readers, rule.public) = (replaced.readers.clone(), replaced.public);
+    }
+    rule
 }
 
 #[derive(Args)]

@@ -26,9 +26,28 @@ pub(super) fn line(text: String) -> Result<()> {
 }
 
 pub(super) fn json(value: &impl Serialize) -> Result<()> {
-    let mut line = serde_json::to_vec(value).map_err(Error::internal)?;
-    line.push(b'\n');
-    std::io::stdout().write_all(&line).at("standard output")
+    std::io::stdout().write_all(json_line(value)?.as_bytes()).at("standard output")
+}
+
+/// The same JSON value, with escapes for the controls that serde leaves as they are.
+pub(super) fn json_line(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string(value).map_err(Error::internal)?;
+    let mut line = String::with_capacity(json.len() + 1);
+    for piece in json.split_inclusive(is_unsafe) {
+        match piece.chars().next_back().filter(|&last| is_unsafe(last)) {
+            Some(last) => {
+                line.extend([&piece[..piece.len() - last.len_utf8()], &format!("\\u{:04x}", u32::from(last))])
+            }
+            None => line.push_str(piece),
+        }
+    }
+    Ok(line + "\n")
+}
+
+/// Whether a character can command a terminal, or break or reorder a line.
+pub(super) fn is_unsafe(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Reports a bad line of input. In JSON it still gets a line of output, so that the two stay in step.
@@ -49,10 +68,8 @@ pub(super) fn tell(message: &str) {
 /// On one line, and with no character that could command a terminal or reorder its text.
 pub(super) fn safe(text: &str) -> String {
     let harmless = |character: char| match character {
-        _ if character.is_whitespace() && character.is_control() => ' ',
-        _ if character.is_control() || matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}') => {
-            '\u{FFFD}'
-        }
+        _ if is_unsafe(character) && character.is_whitespace() => ' ',
+        _ if is_unsafe(character) => '\u{FFFD}',
         _ => character,
     };
     text.chars().map(harmless).collect()

@@ -1,5 +1,6 @@
 //! `laozhen search`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -124,19 +125,19 @@ impl Search {
             (report.added + report.removed > 0).then(|| tell(&ingest::summary(&report)));
         }
         let Some(path) = &self.queries else {
-            let (_, request) = self.fields.request(json!({"query": self.query}))?;
+            let (_, request) = self.request(json!({"query": self.query}))?;
             return self.print("1", &search(&index, &request)?).map(|()| Done::unless(has_failures));
         };
         let name = path.display().to_string();
         for line in JsonLines::new(input(path)?, &name)? {
             let (number, line) = line?;
             match line
-                .and_then(|line| self.fields.request(line))
+                .and_then(|line| self.request(line))
                 .and_then(|(id, request)| Ok((id, search(&index, &request)?, request)))
             {
                 Ok((id, response, request)) => {
                     (!self.json && !self.trec).then(|| say!("{BOLD}# {}{BOLD:#}", safe(&request.query))).transpose()?;
-                    self.print(&id.unwrap_or_else(|| number.to_string()), &response)?;
+                    self.print(&id.filter(|id| !id.is_empty()).unwrap_or_else(|| number.to_string()), &response)?;
                 }
                 Err(error) => has_failures = output::bad_line(&name, number, &error, self.json).map(|()| true)?,
             }
@@ -144,15 +145,23 @@ impl Search {
         Ok(Done::unless(has_failures))
     }
 
+    fn request(&self, line: Value) -> Result<(Option<String>, SearchRequest)> {
+        let (id, mut request) = self.fields.request(line)?;
+        request.passages = if self.trec { Some(1) } else { request.passages };
+        Ok((id, request))
+    }
+
     fn print(&self, id: &str, response: &SearchResponse) -> Result<()> {
         if self.json {
             return output::json(response);
         }
         if self.trec {
-            let word = |id: &str| safe(id).replace(char::is_whitespace, "%20");
-            return (1..)
-                .zip(&response.hits)
-                .try_for_each(|(rank, hit)| say!("{} Q0 {} {rank} {} laozhen", word(id), word(&hit.id), hit.score));
+            // A run ranks documents, and cannot tell two scopes' documents of one id apart.
+            let mut listed = HashSet::new();
+            let documents = (1..).zip(response.hits.iter().filter(|hit| listed.insert(&hit.id)));
+            return documents.into_iter().try_for_each(|(rank, hit)| {
+                say!("{} Q0 {} {rank} {} laozhen", trec_word(id), trec_word(&hit.id), hit.score)
+            });
         }
         print_understanding(response)?;
         let is_expanded = self.fields.expand.is_some();
@@ -161,6 +170,19 @@ impl Search {
         tell(&format!("{DIM}{} in {:.1} ms{DIM:#}", output::counted(response.hits.len(), "hit"), response.took_ms));
         Ok(())
     }
+}
+
+/// An id as one column. Percent-encoding keeps different ids different.
+fn trec_word(id: &str) -> String {
+    let looks_encoded = |rest: &str| rest.bytes().skip(1).take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    let encode = |(at, character): (usize, char)| match character.is_whitespace()
+        || output::is_unsafe(character)
+        || (character == '%' && looks_encoded(&id[at..]))
+    {
+        true => character.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect(),
+        false => character.to_string(),
+    };
+    id.char_indices().map(encode).collect()
 }
 
 /// Loading is kept out of `took_ms`.

@@ -71,7 +71,7 @@ impl Serve {
 fn log(mut entry: Value) {
     entry["time"] = jiff::Timestamp::now().to_string().into();
     // A full or closed log must not fail a request.
-    let _ = std::io::stderr().write_all(format!("{entry}\n").as_bytes());
+    let _ = std::io::stderr().write_all(output::json_line(&entry).unwrap_or_default().as_bytes());
 }
 
 #[derive(Args)]

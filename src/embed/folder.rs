@@ -10,10 +10,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::bert::Bert;
 use super::{Purpose, unreadable};
-use crate::analysis::decode;
+use crate::analysis::strict_utf8;
 use crate::error::AtPath;
 use crate::simd::Level;
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 pub(super) const SAFETENSORS: &str = "model.safetensors";
 pub(super) const ONNX_FILES: [&str; 2] = ["onnx/model.onnx", "model.onnx"];
@@ -81,7 +81,10 @@ impl LocalModel {
                 let options = EncodeOptions::default().without_padding().with_truncation(truncation);
                 let encode =
                     |text| bert.encode(Level::current(), &self.tokens(&prepare(text), &options)?, self.pooling);
-                texts.par_iter().with_max_len(1).map(encode).collect()
+                match texts {
+                    [only] => encode(only).map(|vector| vec![vector]),
+                    _ => parallel::run(|| texts.par_iter().with_max_len(1).map(encode).collect()),
+                }
             }
             #[cfg(feature = "fastembed")]
             Runtime::Onnx(onnx) => onnx.embed(texts.iter().map(prepare).collect()),
@@ -146,5 +149,7 @@ fn pooling(folder: &Path, modules: &Value, config: &Value) -> Result<Pooling> {
 }
 
 pub(super) fn read_json(path: &Path) -> Result<Value> {
-    serde_json::from_str(&decode(&std::fs::read(path).at(path)?)?).map_err(|cause| unreadable(path, cause))
+    let bytes = std::fs::read(path).at(path)?;
+    serde_json::from_str(strict_utf8(&bytes).map_err(|cause| unreadable(path, cause))?)
+        .map_err(|cause| unreadable(path, cause))
 }

@@ -16,7 +16,8 @@ pub(crate) use self::record::{ModelRecord, Vectors};
 use self::remote::RemoteModel;
 use crate::error::{AtPath, require};
 use crate::passages::Ruler;
-use crate::{Error, Observer, Result, vectors};
+use crate::vectors::Quantized;
+use crate::{Error, Observer, Result, parallel, vectors};
 
 /// The model of an index that names none.
 pub const DEFAULT_MODEL: &str = "BAAI/bge-small-zh-v1.5";
@@ -78,7 +79,8 @@ impl Embedder {
     }
 
     fn local(source: &str, folder: PathBuf) -> Result<Self> {
-        Ok(Self { source: source.to_owned(), backend: Backend::Local(LocalModel::load(&folder)?.into(), folder) })
+        let model = parallel::run(|| LocalModel::load(&folder))?;
+        Ok(Self { source: source.to_owned(), backend: Backend::Local(model.into(), folder) })
     }
 
     /// The hub id, folder or URL that was loaded.
@@ -94,6 +96,21 @@ impl Embedder {
         };
         let dimensions = raw.first().map(Vec::len);
         raw.iter().map(|vector| self.check(vector, dimensions).map(|()| vectors::unit(vector))).collect()
+    }
+
+    /// The stored form of each passage's vector. A passage that a server refuses costs only itself.
+    pub(crate) fn embed_passages(&self, texts: &[&str], dimensions: Option<usize>) -> Result<Vec<Quantized>> {
+        // Servers refuse empty input.
+        let texts: Vec<&str> = texts.iter().map(|&text| if text.is_empty() { "-" } else { text }).collect();
+        let raw = match &self.backend {
+            Backend::Local(model, _) => model.embed(&texts, Purpose::Passage)?.into_iter().map(Some).collect(),
+            Backend::Remote(model) => model.embed_accepted(&texts)?,
+        };
+        let quantize = |vector: Option<Vec<f32>>| match vector {
+            Some(vector) => self.check(&vector, dimensions).map(|()| Quantized::new(&vectors::unit(&vector))),
+            None => Ok(Quantized::refused(dimensions.unwrap_or_default())),
+        };
+        raw.into_iter().map(quantize).collect()
     }
 
     /// A server may change its model at any time.

@@ -52,6 +52,15 @@ impl Vectors {
         }
     }
 
+    /// The name without a server's address or a folder's path, for callers who need not know the machine.
+    pub fn public_name(&self) -> &str {
+        match self.name() {
+            url if super::is_url(url) => url.split_once('#').map_or("remote", |(_, model)| model),
+            folder if std::path::Path::new(folder).is_absolute() => "local",
+            name => name,
+        }
+    }
+
     pub fn dimensions(&self) -> Option<usize> {
         match self {
             Self::None => None,

@@ -14,6 +14,10 @@ use crate::{Error, Result};
 /// Servers commonly cap a request at 10 to 64 texts, and hosted Chinese ones at the low end.
 const BATCH: usize = 10;
 const ATTEMPTS: u32 = 5;
+/// The statuses with which servers answer a text that is too long or that a content filter stops.
+const REFUSALS: [u16; 5] = [400, 413, 422, 451, 500];
+/// A server that refuses this too is failing, whatever it is sent.
+const HARMLESS_TEXT: &str = "你好";
 const LARGEST_REPLY: u64 = 64 << 20;
 
 pub(super) struct RemoteModel {
@@ -59,27 +63,46 @@ impl RemoteModel {
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         let mut vectors = Vec::with_capacity(texts.len());
         for batch in texts.chunks(BATCH) {
-            let body =
-                self.post(&json!({"model": self.name.as_deref().unwrap_or("default"), "input": batch}).to_string())?;
-            let reply: Reply = serde_json::from_str(&body)
-                .map_err(|cause| self.failed(format!("its reply is not embeddings: {cause}")))?;
-            let mut items = reply.data;
-            items.sort_by_key(|item| item.index);
-            let is_in_order =
-                items.iter().enumerate().all(|(position, item)| item.index.is_none_or(|index| index == position));
-            if items.len() != batch.len() || !is_in_order {
-                return Err(self.failed(format!(
-                    "its {} vectors do not answer the {} texts",
-                    items.len(),
-                    batch.len()
-                )));
-            }
-            vectors.extend(items.into_iter().map(|item| item.embedding));
+            vectors.extend(self.request(batch)??);
         }
         Ok(vectors)
     }
 
-    fn post(&self, body: &str) -> Result<String> {
+    /// Like [`Self::embed`], with `None` for each text that the server refuses although it is working.
+    pub fn embed_accepted(&self, texts: &[&str]) -> Result<Vec<Option<Vec<f32>>>> {
+        let mut vectors = Vec::with_capacity(texts.len());
+        for batch in texts.chunks(BATCH) {
+            if let Ok(accepted) = self.request(batch)? {
+                vectors.extend(accepted.into_iter().map(Some));
+                continue;
+            }
+            self.request(&[HARMLESS_TEXT])??;
+            for &text in batch {
+                vectors.push(self.request(&[text])?.ok().and_then(|mut only| only.pop()));
+            }
+        }
+        Ok(vectors)
+    }
+
+    /// The inner error is a refusal that the texts may have caused.
+    fn request(&self, batch: &[&str]) -> Result<Result<Vec<Vec<f32>>>> {
+        let body = json!({"model": self.name.as_deref().unwrap_or("default"), "input": batch}).to_string();
+        let body = match self.post(&body)? {
+            Ok(body) => body,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let Reply { data: mut items } = serde_json::from_str(&body)
+            .map_err(|cause| self.failed(format!("its reply is not embeddings: {cause}")))?;
+        items.sort_by_key(|item| item.index);
+        let is_in_order =
+            items.iter().enumerate().all(|(position, item)| item.index.is_none_or(|index| index == position));
+        if items.len() != batch.len() || !is_in_order {
+            return Err(self.failed(format!("its {} vectors do not answer the {} texts", items.len(), batch.len())));
+        }
+        Ok(Ok(items.into_iter().map(|item| item.embedding).collect()))
+    }
+
+    fn post(&self, body: &str) -> Result<Result<String>> {
         let mut attempt = 1;
         loop {
             let mut request = self.agent.post(&self.url).config().timeout_global(Some(self.patience)).build();
@@ -96,13 +119,13 @@ impl RemoteModel {
                 .read_to_string()
                 .map_err(|cause| self.failed(cause))?;
             if status.is_success() {
-                return Ok(reply);
+                return Ok(Ok(reply));
             }
             if attempt == ATTEMPTS || !(status.as_u16() == 429 || status.is_server_error()) {
                 let reply = self.key.as_ref().map_or(reply.clone(), |key| reply.replace(key, "…"));
-                return Err(
-                    self.failed(format!("HTTP status {status}: {:?}", reply.chars().take(200).collect::<String>()))
-                );
+                let opening: String = reply.chars().take(200).collect();
+                let error = self.failed(format!("HTTP status {status}: {opening:?}"));
+                return if REFUSALS.contains(&status.as_u16()) { Ok(Err(error)) } else { Err(error) };
             }
             let asked = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
             let backoff = Duration::from_millis(125 << attempt);

@@ -1,13 +1,14 @@
 //! Ranked passages to the hits and name reports of a response.
 
+use std::cell::Cell;
 use std::ops::Range;
 
-use super::prepare::heading_text;
 use crate::analysis::Text;
-use crate::index::{RowId, Snapshot};
+use crate::error::require;
+use crate::index::{Column, Place, RowId, Snapshot};
 use crate::query::Query;
 use crate::ranking::{Candidate, Finding, Marks, Ranker, Ranking};
-use crate::{Hit, HitExplanation, Location, NameReport, NameVerdict, Result, SearchRequest, Standing, Verdict};
+use crate::{Hit, HitExplanation, Location, NameReport, NameVerdict, Result, SearchRequest, Standing, Verdict, limits};
 
 const NEAREST_NAMES: usize = 5;
 
@@ -17,6 +18,8 @@ pub(super) struct Presenter<'a> {
     pub query: &'a Query,
     pub ranker: &'a Ranker<'a>,
     pub ranking: &'a Ranking,
+    /// The bytes that the hits so far take.
+    pub spent: Cell<usize>,
 }
 
 impl Presenter<'_> {
@@ -25,6 +28,15 @@ impl Presenter<'_> {
         let (header, place) = (snapshot.header(row)?, snapshot.place(row)?);
         let Marks { mut highlights, snippet } = self.ranker.marks(row);
         let rows = self.request.expand.map_or(Ok(row..row + 1), |budget| self.section(row, &place, budget))?;
+        // Parsed metadata takes many times the memory of its JSON.
+        let header_bytes = 8 * snapshot.column(Column::Header, snapshot.document_rows(row).start).len();
+        self.spent
+            .set(self.spent.get() + header_bytes + rows.clone().map(|row| snapshot.text(row).len()).sum::<usize>());
+        require!(
+            self.spent.get() <= limits::RESPONSE_BYTES,
+            "the response would pass the limit of {} MB; ask for a smaller `k` or `expand`",
+            limits::RESPONSE_BYTES >> 20
+        );
         let before: usize = (rows.start..row).map(|row| snapshot.text(row).chars().count() + 1).sum();
         highlights.iter_mut().flatten().for_each(|offset| *offset += before);
         let is_sibling = |index: usize| {
@@ -35,16 +47,20 @@ impl Presenter<'_> {
         };
         Ok(Hit {
             title: header.title().to_owned(),
-            id: header.document.id,
+            id: header.fields.id,
             score: candidate.score,
             text: rows.map(|row| snapshot.text(row)).collect::<Vec<_>>().join("\n"),
-            metadata: header.document.metadata,
+            metadata: header.fields.metadata,
             passage: snapshot.facts(row).ordinal,
             highlights,
             snippet,
-            location: Location { headings: place.headings, page: place.page, ..header.origin.unwrap_or_default() },
-            time: header.document.time,
-            scope: header.document.scope,
+            location: Location {
+                headings: place.headings,
+                page: place.page,
+                ..header.origin.map(Location::from).unwrap_or_default()
+            },
+            time: header.fields.time,
+            scope: header.fields.scope,
             sibling: (0..self.ranking.findings.len()).find_map(is_sibling).transpose()?,
             standing,
             explain: self.request.explain.then(|| self.explain(candidate)),
@@ -52,7 +68,7 @@ impl Presenter<'_> {
     }
 
     /// The passages around `row`, under the same headings, that fit in `budget` characters with it.
-    fn section(&self, row: RowId, place: &Location, budget: usize) -> Result<Range<RowId>> {
+    fn section(&self, row: RowId, place: &Place, budget: usize) -> Result<Range<RowId>> {
         let (document, size) = (self.snapshot.document_rows(row), |row: RowId| self.snapshot.text(row).chars().count());
         let (mut rows, mut used) = (row..row + 1, size(row));
         loop {
@@ -132,7 +148,7 @@ impl Presenter<'_> {
     fn written(&self, row: RowId, cells: Range<usize>) -> Result<String> {
         let (source, first) = match self.snapshot.facts(row).heading_cells as usize {
             heading_cells if cells.start < heading_cells => {
-                (heading_text(&self.snapshot.header(row)?, &self.snapshot.place(row)?.headings), 0)
+                (self.snapshot.header(row)?.heading_text(&self.snapshot.place(row)?.headings), 0)
             }
             heading_cells => (self.snapshot.text(row).to_owned(), heading_cells),
         };

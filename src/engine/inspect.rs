@@ -2,56 +2,14 @@
 
 use std::path::Path;
 
-use serde::Serialize;
 use serde_json::json;
 
-use super::Index;
 use super::upkeep::has_pending;
-use crate::index::{FORMAT_VERSION, Header, Reader, Snapshot, Store};
-use crate::lifecycle::{self, Timeline};
-use crate::{Document, Error, Result, Viewer};
-
-/// An index's figures.
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[non_exhaustive]
-pub struct Stats {
-    /// Live documents.
-    pub documents: usize,
-    /// Their passages.
-    pub passages: usize,
-    /// Passages that still wait for a vector.
-    pub pending_vectors: usize,
-    /// Documents that no longer hold: superseded, expired, or derived from such.
-    pub stale_facts: usize,
-    /// The model's id, folder or URL, or `external` or `none`.
-    pub model: String,
-    /// Set if the default model was not to be had: what was used, and how to change it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub notice: Option<String>,
-    /// The length of a vector.
-    pub dimensions: Option<usize>,
-    /// The zone of local times.
-    pub time_zone: String,
-    /// The version of the files.
-    pub format_version: u32,
-    /// The files of the current commit. This and the next two are left out for a caller who sees only a part.
-    pub segments: Option<usize>,
-    /// Deleted rows that a merge has yet to drop.
-    pub deleted_rows: Option<usize>,
-    /// The size on disk.
-    pub bytes: Option<usize>,
-}
-
-/// What `check` found.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct CheckReport {
-    /// Each names a file and its fault. Empty if the index is whole.
-    pub problems: Vec<String>,
-    /// The entries of the audit log, whose chain was verified.
-    pub audit_entries: usize,
-}
+use super::{Index, gate};
+use crate::header::Header;
+use crate::index::{FORMAT_VERSION, Facts, Reader, Snapshot, Store};
+use crate::lifecycle::{Ledger, Timeline, Viewpoint};
+use crate::{CheckReport, Document, Error, Result, Stats, Viewer};
 
 impl Index {
     /// The figures of the whole index.
@@ -62,10 +20,11 @@ impl Index {
     /// With a viewer, counts only what they may see.
     pub(crate) fn stats_for(&self, viewer: Option<&Viewer>) -> Result<Stats> {
         let snapshot = &*self.store.snapshot()?;
-        let reader = viewer.map(|viewer| lifecycle::reader(snapshot, viewer)).transpose()?;
+        let reader = viewer.map(|viewer| gate::reader(snapshot, viewer)).transpose()?;
         let rows = reader.as_ref().map_or(&snapshot.passages, |reader: &Reader| &reader.visible);
         let documents = || rows.iter().filter(|&row| snapshot.facts(row).ordinal == 0);
-        let timeline = Timeline::now(snapshot)?;
+        let (whole_index, clock) = (Reader::unrestricted(snapshot), snapshot.clock.at(None)?);
+        let timeline = Timeline::new(&whole_index, &snapshot.manifest.settings, &clock, Viewpoint::now(&clock));
         let ended = documents()
             .filter(|&row| snapshot.with_lifecycle.contains(row))
             .map(|row| timeline.has_ended(row).map(usize::from));
@@ -76,7 +35,9 @@ impl Index {
             passages: rows.count(),
             pending_vectors: pending_among(snapshot, rows),
             stale_facts: ended.sum::<Result<_>>()?,
-            model: vectors.name().to_owned(),
+            refused_passages: snapshot.refused.iter().filter(|&row| rows.contains(row)).count(),
+            withheld: documents().filter(|&row| snapshot.facts(row).has(Facts::WITHHELD)).count(),
+            model: if viewer.is_some() { vectors.public_name() } else { vectors.name() }.to_owned(),
             notice: vectors.notice(),
             dimensions: vectors.dimensions(),
             time_zone: snapshot.manifest.settings.time_zone.clone(),
@@ -106,14 +67,18 @@ impl Index {
     }
 
     /// Every document of one commit, ordered by scope and id. A file's `root` and `path` go into its metadata.
+    ///
+    /// If anything is frozen or was forgotten, documents whose ids start with `laozhen:ledger:` come last. An index
+    /// that is given them freezes and bars the same.
     pub fn export(&self) -> Result<impl Iterator<Item = Result<Document>> + use<>> {
         let snapshot = self.store.snapshot()?;
         let mut rows = snapshot
             .documents()
-            .map(|row| snapshot.header(row).map(|header| (header.document.scope, header.document.id, row)))
+            .map(|row| snapshot.header(row).map(|header| (header.fields.scope, header.fields.id, row)))
             .collect::<Result<Vec<_>>>()?;
         rows.sort_unstable();
-        Ok(rows.into_iter().map(move |(.., row)| {
+        let ledger = gate::ledger(&snapshot)?.into_documents();
+        let documents = rows.into_iter().map(move |(.., row)| {
             let header = snapshot.header(row)?;
             let mut document = Document { title: header.title().to_owned(), ..snapshot.document(row)? };
             if let Some(origin) = &header.origin {
@@ -123,11 +88,15 @@ impl Index {
                     document.metadata.entry(name).or_insert(value);
                 }
             }
-            if document.has_lifecycle() && document.recorded_at.is_none() {
+            if header.fields.has_lifecycle() && document.recorded_at.is_none() {
                 document.recorded_at = snapshot.clock.write(header.recorded);
             }
+            if header.is_withheld() {
+                document.readers = Some(vec![Ledger::NOBODY.into()]);
+            }
             Ok(document)
-        }))
+        });
+        Ok(documents.chain(ledger.into_iter().map(Ok)))
     }
 }
 

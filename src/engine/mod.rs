@@ -1,27 +1,38 @@
 //! [`Index`], which ties the stages together. Each file here is one group of its methods.
 
+pub(crate) mod access;
+mod batch;
+mod catalog;
+mod commit;
+#[cfg(test)]
+mod failure_tests;
+mod forget;
+mod gate;
+mod graves;
 mod hits;
 mod inspect;
 mod prepare;
+mod recall;
 mod reindex;
 mod search;
 mod settings;
 mod upkeep;
 mod write;
+mod writer;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use self::inspect::{CheckReport, Stats};
 #[cfg(feature = "files")]
-pub(crate) use self::prepare::Entry;
-pub use self::write::{AddReport, Rejection};
+pub(crate) use self::batch::{Author, Entry, FileEnd};
+use self::upkeep::Backoff;
 #[cfg(feature = "files")]
-pub(crate) use self::write::{Batch, FileChange, Outcome};
+pub(crate) use self::writer::Writer;
 use crate::embed::{ModelRecord, Vectors};
 use crate::index::{Manifest, Snapshot, Store, keys};
+use crate::parallel::Task;
 use crate::query::Lexicon;
 use crate::{Document, Embedder, Error, Observer, Result, Settings, Viewer};
 
@@ -55,8 +66,14 @@ impl Options {
             opened => (opened?, None),
         };
         let is_new_model = loaded.is_some();
-        let index =
-            Index { store, observer, waits: !self.no_wait, embedder: Mutex::new(loaded), lexicon: Mutex::default() };
+        let index = Index {
+            store,
+            observer,
+            waits: !self.no_wait,
+            embedder: Mutex::new(loaded),
+            lexicon: Mutex::default(),
+            refusals: Mutex::default(),
+        };
         self.model.filter(|_| !is_new_model).map_or(Ok(()), |model| index.adopt(&model))?;
         Ok(index)
     }
@@ -70,6 +87,8 @@ pub struct Index {
     /// Loaded when first needed, and again if another process changes the model.
     embedder: Mutex<Option<(Vectors, Arc<Embedder>)>>,
     lexicon: Mutex<(u64, Arc<Lexicon>)>,
+    /// When to offer the embedding server the passages that it refused again.
+    refusals: Mutex<Backoff>,
 }
 
 impl Index {
@@ -97,7 +116,7 @@ impl Index {
     /// A document that `viewer` may see: of their scope, else unscoped.
     pub fn get_as(&self, id: &str, viewer: &Viewer) -> Result<Option<Document>> {
         let snapshot = self.store.snapshot()?;
-        let visible = crate::lifecycle::reader(&snapshot, viewer)?.visible;
+        let visible = gate::reader(&snapshot, viewer)?.visible;
         let mut rows = [viewer.scope.as_deref(), None]
             .into_iter()
             .filter_map(|scope| snapshot.row_with(&keys::document(scope, id)));
@@ -107,7 +126,7 @@ impl Index {
     /// Loads the dictionaries and the model now, so that the first search does not.
     pub fn warm_up(&self) -> Result<()> {
         let snapshot = self.store.snapshot()?;
-        rayon::spawn(Lexicon::warm_up);
+        drop(Task::start(Lexicon::warm_up));
         self.embedder(&snapshot)?;
         Lexicon::warm_up();
         Ok(())

@@ -1,55 +1,40 @@
-//! A document to its rows: checked, split and analysed. It needs no lock, and runs on every core.
+//! A document to its rows: split and analysed. It needs no lock, and runs on every core.
 
-use serde_json::{Map, Value};
+use std::sync::Arc;
 
 use crate::analysis::{Folded, Text};
 use crate::embed::Vectors;
 use crate::error::require;
+use crate::header::Header;
 use crate::index::keys::{self, Key};
-use crate::index::{Column, Facts, Header, Row, RowId, Snapshot, Source, encode_spans};
+use crate::index::{Column, Facts, Place, Row, RowId, Snapshot, Source, encode_spans, stamp};
 use crate::passages::{self, Block, Characters, Passage, Ruler};
 use crate::time::{Clock, Interval};
 use crate::vectors::{self, Quantized};
-use crate::{Document, Embedder, Error, Location, Result, lifecycle};
+use crate::{Embedder, Error, Result, lifecycle, limits};
 
-/// A document on its way in.
-#[derive(Clone, Default)]
-pub(crate) struct Entry {
-    pub document: Document,
+/// What a document has besides its header.
+pub(super) struct Content {
+    pub text: String,
     /// Its structure, if a file reader found one.
     pub blocks: Option<Vec<Block>>,
-    pub origin: Option<Location>,
-    /// See [`Header::label`].
-    pub label: Option<String>,
-    /// When the index first learnt it, if it is being indexed again.
-    pub recorded: Option<i64>,
+    pub vector: Option<Vec<f32>>,
 }
 
-impl Entry {
-    /// The document that a row belongs to, ready to be written again.
-    pub fn stored(snapshot: &Snapshot, row: RowId) -> Result<Self> {
-        let Header { origin, label, recorded, .. } = snapshot.header(row)?;
-        Ok(Self {
-            document: snapshot.document(row)?,
-            blocks: snapshot.source(row)?.blocks,
-            origin,
-            label,
-            recorded: Some(recorded),
-        })
+impl Content {
+    pub fn stored(snapshot: &Snapshot, document: RowId) -> Result<Self> {
+        let Source { text, blocks } = snapshot.source(document)?;
+        Ok(Self { text, blocks, vector: snapshot.given_vector(document) })
     }
 }
 
-impl From<Document> for Entry {
-    fn from(document: Document) -> Self {
-        Self { document, ..Self::default() }
-    }
-}
-
-pub(crate) struct Prepared {
+pub(super) struct Prepared {
     pub key: Key,
     pub rows: Vec<Row<'static>>,
     /// What the model reads for each row, if the index has a model.
     pub embedded: Vec<String>,
+    /// How many of those the index had no vector for.
+    pub new_vectors: usize,
 }
 
 impl Prepared {
@@ -57,62 +42,56 @@ impl Prepared {
     pub fn header(&self) -> Result<Header> {
         serde_json::from_slice(self.rows[0].get(Column::Header)).map_err(Error::internal)
     }
+
+    pub fn footprint(&self) -> usize {
+        self.rows.iter().map(Row::footprint).sum::<usize>() + self.embedded.iter().map(String::len).sum::<usize>()
+    }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Preparer<'a> {
-    pub vectors: &'a Vectors,
-    pub embedder: Option<&'a Embedder>,
-    pub clock: &'a Clock,
+#[derive(Clone)]
+pub(super) struct Preparer {
+    pub vectors: Vectors,
+    pub embedder: Option<Arc<Embedder>>,
+    pub clock: Clock,
     /// The length that the caller's vectors must have.
     pub dimensions: Option<usize>,
 }
 
-impl Preparer<'_> {
-    pub fn prepare(self, entry: Entry) -> Result<Prepared> {
-        let Entry { mut document, blocks, origin, label, recorded } = entry;
-        document.check()?;
-        let (text, vector) = (std::mem::take(&mut document.text), document.vector.take());
+impl Preparer {
+    pub fn prepare(&self, mut header: Header, Content { text, blocks, vector }: Content) -> Result<Prepared> {
         self.check_vector(vector.as_deref())?;
-        let time = document
-            .time
-            .as_deref()
-            .map(|time| self.clock.moment(time))
-            .transpose()
-            .map_err(|error| error.within("`time`"))?;
-        let header = Header { label, ..lifecycle::header(document, origin, time, recorded, self.clock)? };
-        let document = &header.document;
+        let time = header.fields.time.as_deref().map(|time| self.clock.moment(time));
+        let time = time.transpose().map_err(|error| error.within("`time`"))?;
+        lifecycle::resolve_validity(&mut header, time, &self.clock)?;
 
-        let ruler: &dyn Ruler = self.embedder.map_or(&Characters, |embedder| embedder);
+        let (title, embedder) = (&header.fields.title, self.embedder.as_deref());
+        let ruler: &dyn Ruler = embedder.map_or(&Characters, |embedder| embedder);
         let passages = match vector {
             Some(_) => vec![Passage { text: text.clone(), ..Passage::default() }],
-            None => passages::split(&document.title, &text, blocks.as_deref(), ruler),
+            None => passages::split(title, &text, blocks.as_deref(), ruler),
         };
-        let embed =
-            |passage: &Passage| passages::embedded_text(&document.title, &passage.headings, &passage.text, ruler);
-        let embedded: Vec<String> = passages.iter().filter(|_| self.embedder.is_some()).map(embed).collect();
         let is_verbatim = blocks.is_none() && matches!(&passages[..], [only] if only.text == text);
-
-        let shared = Facts {
-            time: time.unwrap_or(0),
-            document_rows: passages.len() as u32,
-            flags: flags(document),
-            ..Facts::default()
-        };
-        let mut heading = Heading::default();
-        let mut rows = Vec::with_capacity(passages.len());
+        let shared = Facts { time: time.unwrap_or(0), document_rows: passages.len() as u32, ..Facts::default() };
+        let (mut rows, mut embedded, mut heading, mut footprint) = (Vec::new(), Vec::new(), Heading::default(), 0);
         for (ordinal, passage) in (0..).zip(passages) {
             if ordinal == 0 || heading.path != passage.headings {
                 heading = self.heading(&header, &passage.headings, time);
             }
-            rows.push(self.row(Facts { ordinal, ..shared }, &heading, passage)?);
+            let read = embedder.map(|_| passages::embedded_text(title, &passage.headings, &passage.text, ruler));
+            let mut row = self.row(Facts { ordinal, ..shared }, &heading, passage, time)?;
+            read.iter().for_each(|text| row.add_key(&keys::embedding(text)));
+            footprint += row.footprint();
+            require!(
+                footprint <= limits::PASSAGE_BYTES,
+                "its passages, each with its title and headings, come to more than {} MB; split it",
+                limits::PASSAGE_BYTES >> 20
+            );
+            rows.push(row);
+            embedded.extend(read);
         }
-        rows.iter_mut().zip(&embedded).for_each(|(row, text)| row.add_key(&keys::embedding(text)));
-
-        let (key, first) = (keys::document(document.scope.as_deref(), &document.id), &mut rows[0]);
-        std::iter::once(&key).chain(&document_keys(&header)).for_each(|key| first.add_key(key));
-        first.set(Column::Id, document.id.as_bytes());
-        first.set(Column::Header, json(&header)?);
+        rows.shrink_to_fit();
+        stamp(&mut rows, &header)?;
+        let first = &mut rows[0];
         if !is_verbatim {
             first.set(Column::Source, json(&Source { text, blocks })?);
         }
@@ -120,10 +99,10 @@ impl Preparer<'_> {
             first.vector = Some(Quantized::new(&vectors::unit(&vector)));
             first.set(Column::Vector, bytemuck::cast_slice(&vector));
         }
-        Ok(Prepared { key, rows, embedded })
+        Ok(Prepared { key: keys::of(&header), rows, embedded, new_vectors: 0 })
     }
 
-    fn check_vector(self, vector: Option<&[f32]>) -> Result<()> {
+    fn check_vector(&self, vector: Option<&[f32]>) -> Result<()> {
         let is_external = self.vectors.is_external();
         require!(
             vector.is_some() || !is_external,
@@ -132,12 +111,12 @@ impl Preparer<'_> {
         require!(
             vector.is_none() || is_external,
             "it has a `vector`, but the index's model is {}, not `external`",
-            self.vectors.name()
+            self.vectors.public_name()
         );
         vector.map_or(Ok(()), |vector| vectors::check(vector, self.dimensions))
     }
 
-    fn analyse(self, source: &str, time: Option<i64>) -> (Text, Vec<Interval>) {
+    fn analyse(&self, source: &str, time: Option<i64>) -> (Text, Vec<Interval>) {
         let folded = Folded::new(source);
         (
             Text::from_folded(&folded),
@@ -145,13 +124,13 @@ impl Preparer<'_> {
         )
     }
 
-    fn heading(self, header: &Header, path: &[String], time: Option<i64>) -> Heading {
-        let (text, mentions) = self.analyse(&heading_text(header, path), time);
+    fn heading(&self, header: &Header, path: &[String], time: Option<i64>) -> Heading {
+        let (text, mentions) = self.analyse(&header.heading_text(path), time);
         Heading { path: path.to_vec(), text, mentions }
     }
 
-    fn row(self, facts: Facts, heading: &Heading, passage: Passage) -> Result<Row<'static>> {
-        let (body, mentions) = self.analyse(&passage.text, facts.time());
+    fn row(&self, facts: Facts, heading: &Heading, passage: Passage, time: Option<i64>) -> Result<Row<'static>> {
+        let (body, mentions) = self.analyse(&passage.text, time);
         let mut row = Row::default();
         row.facts = Facts {
             heading_cells: heading.text.codes.len() as u32,
@@ -162,10 +141,7 @@ impl Preparer<'_> {
         row.set(Column::Mentions, bytemuck::cast_slice(&[&heading.mentions[..], &mentions].concat()));
         row.set(Column::Spans, encode_spans(&body.char_spans));
         if !passage.headings.is_empty() || passage.page.is_some() {
-            row.set(
-                Column::Place,
-                json(&Location { headings: passage.headings, page: passage.page, ..Location::default() })?,
-            );
+            row.set(Column::Place, json(&Place { headings: passage.headings, page: passage.page })?);
         }
         row.set(Column::Text, passage.text);
         Ok(row)
@@ -180,43 +156,8 @@ struct Heading {
     mentions: Vec<Interval>,
 }
 
-/// The text that a row's heading cells come from.
-pub(super) fn heading_text(header: &Header, headings: &[String]) -> String {
-    headings.iter().chain(&header.label).fold(header.document.title.clone(), |text, heading| text + "\n\n" + heading)
-}
-
-fn flags(document: &Document) -> u16 {
-    let flags = [
-        (Facts::SCOPED, document.scope.is_some()),
-        (Facts::HAS_READERS, document.readers.is_some()),
-        (Facts::DATED, document.time.is_some()),
-        (Facts::HAS_LIFECYCLE, document.has_lifecycle()),
-        (Facts::PINNED, document.pinned),
-    ];
-    flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum()
-}
-
-fn document_keys(Header { document, origin, .. }: &Header) -> Vec<Key> {
-    let (root, path) = origin.as_ref().map_or((&None, &None), |origin| (&origin.root, &origin.path));
-    let own_fields = [
-        ("key", &document.key),
-        ("kind", &document.kind),
-        ("source", &document.source),
-        ("root", root),
-        ("path", path),
-    ];
-    let own_fields: Map<String, Value> =
-        own_fields.iter().filter_map(|&(name, value)| Some((name.to_owned(), value.clone()?.into()))).collect();
-
-    let mut found = [keys::filterable(&document.metadata), keys::filterable(&own_fields)].concat();
-    found.extend(document.scope.as_deref().map(keys::scope));
-    found.extend(document.readers.iter().flatten().map(|group| keys::reader(group)));
-    found.extend(document.key.as_deref().map(|fact| keys::versions(document.scope.as_deref(), fact)));
-    found.extend(document.derived_from.iter().map(|source| keys::derived_from(source)));
-    found.extend(root.as_deref().zip(path.as_deref()).map(|(root, path)| keys::origin(root, path)));
-    found
-}
-
 fn json(value: &impl serde::Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(value).map_err(Error::internal)
+    let mut bytes = serde_json::to_vec(value).map_err(Error::internal)?;
+    bytes.shrink_to_fit();
+    Ok(bytes)
 }

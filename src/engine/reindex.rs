@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::prepare::{Entry, Prepared, Preparer};
+use super::prepare::{Content, Prepared, Preparer};
 use super::upkeep::EMBEDDED_AT_A_TIME;
-use super::write::{embed, reuse_vectors};
 use super::{Index, load_model};
 use crate::embed::Vectors;
 use crate::error::require;
@@ -14,9 +13,10 @@ use crate::index::keys::{self, Key};
 use crate::index::{RowId, Snapshot};
 use crate::time::Clock;
 use crate::vectors::Quantized;
-use crate::{Embedder, Error, Result, Stage};
+use crate::{Embedder, Error, Result, Stage, parallel};
 
-const REBUILT_AT_A_TIME: usize = 50_000;
+/// Documents are prepared together while they start within this many rows.
+const REBUILT_AT_A_TIME: usize = 8192;
 
 impl Index {
     /// Builds the index again from its stored text, with another model or time zone if one is given.
@@ -35,12 +35,8 @@ impl Index {
         );
         let zone = time_zone.unwrap_or(&snapshot.manifest.settings.time_zone);
         let clock = Clock::new(zone, None)?;
-        let preparer = Preparer {
-            vectors: &vectors,
-            embedder: embedder.as_deref(),
-            clock: &clock,
-            dimensions: vectors.dimensions(),
-        };
+        let preparer =
+            Preparer { vectors: vectors.clone(), embedder: embedder.clone(), clock, dimensions: vectors.dimensions() };
         let is_same_model =
             matches!((old, &embedder), (Vectors::Model(record), Some(embedder)) if record.verify(embedder).is_ok());
         let mut rebuild = Rebuild { index: self, preparer, is_same_model, made: HashMap::new() };
@@ -58,33 +54,33 @@ impl Index {
             transaction.manifest().vectors = vectors.clone();
             transaction.manifest().settings.time_zone = zone.to_owned();
             rebuild.run(&current, |documents| {
-                transaction.add(documents.into_iter().map(|document| document.rows).collect());
-                transaction.spill()
+                documents.into_iter().try_for_each(|document| transaction.add(document.rows))
             })
         })?;
         *self.embedder.lock() = embedder.clone().map(|embedder| (vectors.clone(), embedder));
-        self.tidy_if_idle()
+        self.tidy_if_idle();
+        Ok(())
     }
 }
 
 struct Rebuild<'a> {
     index: &'a Index,
-    preparer: Preparer<'a>,
+    preparer: Preparer,
     is_same_model: bool,
     made: HashMap<Key, Quantized>,
 }
 
 impl Rebuild<'_> {
     fn run(&mut self, snapshot: &Snapshot, mut take: impl FnMut(Vec<Prepared>) -> Result<()>) -> Result<()> {
-        let (rows, preparer) = (snapshot.documents().collect::<Vec<_>>(), self.preparer);
+        let (rows, preparer) = (snapshot.documents().collect::<Vec<_>>(), self.preparer.clone());
         for rows in rows.chunk_by(|a, b| *a as usize / REBUILT_AT_A_TIME == *b as usize / REBUILT_AT_A_TIME) {
             let prepare = |&row: &RowId| {
-                let mut entry = Entry::stored(snapshot, row)?;
-                entry.document.vector.take_if(|_| !preparer.vectors.is_external());
-                preparer.prepare(entry)
+                let mut content = Content::stored(snapshot, row)?;
+                content.vector.take_if(|_| !preparer.vectors.is_external());
+                preparer.prepare(snapshot.header(row)?, content)
             };
-            let mut documents = rows.par_iter().map(prepare).collect::<Result<Vec<_>>>()?;
-            if let Some(embedder) = preparer.embedder {
+            let mut documents = parallel::run(|| rows.par_iter().map(prepare).collect::<Result<Vec<_>>>())?;
+            if let Some(embedder) = &preparer.embedder {
                 self.embed(snapshot, embedder, &mut documents)?;
             }
             self.index.observer.step(Stage::Index, rows.len(), rows.len())?;
@@ -94,15 +90,16 @@ impl Rebuild<'_> {
     }
 
     fn embed(&mut self, snapshot: &Snapshot, embedder: &Embedder, documents: &mut [Prepared]) -> Result<()> {
-        let mut missing = reuse_vectors(Some(snapshot).filter(|_| self.is_same_model), documents.iter_mut())?;
-        missing.retain_mut(|(text, slot)| {
-            **slot = self.made.get(&keys::embedding(text)).cloned();
-            slot.is_none()
-        });
+        let mut missing = Vec::new();
+        for (text, row) in documents.iter_mut().flat_map(|document| document.embedded.iter().zip(&mut document.rows)) {
+            let key = keys::embedding(text);
+            row.vector = snapshot.vector_with(&key, |_| self.is_same_model)?.or_else(|| self.made.get(&key).cloned());
+            missing.extend(row.vector.is_none().then_some((text.as_str(), &mut row.vector)));
+        }
         let total = missing.len();
         for (index, step) in missing.chunks_mut(EMBEDDED_AT_A_TIME).enumerate() {
-            let made =
-                embed(embedder, &step.iter().map(|(text, _)| *text).collect::<Vec<_>>(), self.preparer.dimensions)?;
+            let texts: Vec<&str> = step.iter().map(|(text, _)| *text).collect();
+            let made = embedder.embed_passages(&texts, self.preparer.dimensions)?;
             for ((text, slot), vector) in step.iter_mut().zip(made) {
                 self.made.insert(keys::embedding(text), slot.insert(vector).clone());
             }

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use super::Index;
 use super::hits::Presenter;
 use super::inspect::pending_among;
+use super::{Index, gate};
 use crate::analysis::{Text, terms};
 use crate::embed::Vectors;
 use crate::error::require;
 use crate::index::{Filter, Reader, RowId, RowSet, Snapshot};
-use crate::lifecycle::{self, Ruling, Timeline};
+use crate::lifecycle::{Ruling, Timeline, Viewpoint};
 use crate::query::{Context, Query, Syntax};
 use crate::ranking::{Candidate, Probe, Ranker};
 use crate::vectors::{self, Quantized};
@@ -42,10 +42,14 @@ impl Index {
         request.check()?;
         let snapshot = &*self.store.snapshot()?;
         let (clock, syntax) = (snapshot.clock.at(request.now.as_deref())?, Syntax::parse(&request.query));
-        let mut reader = lifecycle::reader(snapshot, &request.viewer())?;
+        let mut reader = gate::reader(snapshot, &request.viewer())?;
         if let Some(filter) = &request.filter {
             let passing = Filter::parse(filter, Some(&clock))?.rows(snapshot);
             reader.narrow(|allowed| allowed.intersect(&passing));
+        }
+        let viewpoint = Viewpoint::of(request, &clock)?;
+        if let Some(known_at) = viewpoint.known_at {
+            reader.narrow(|allowed| allowed.intersect(&snapshot.known_at(known_at)));
         }
         apply_syntax(&mut reader, &syntax);
         let probe = self.probe(snapshot, request, &syntax)?;
@@ -60,8 +64,10 @@ impl Index {
             weights: snapshot.manifest.settings.weights,
         };
         let query = Query::new(&syntax, context);
-        let timeline = Timeline::new(&reader, request, &clock, query.times.iter().map(|time| time.interval).collect())?;
-        let holds_during = |row, interval| timeline.holds_during(row, interval);
+        let viewpoint = viewpoint.during(query.times.iter().map(|time| time.interval).collect());
+        let timeline = Timeline::new(&reader, &snapshot.manifest.settings, &clock, viewpoint);
+        let holds_during =
+            |row, interval| timeline.holds_during(snapshot.document_rows(row).start, interval).unwrap_or(false);
         let mut ranker = Ranker::new(&query, context, mode, probe.as_ref(), &holds_during);
 
         let wanted = request.hits_wanted();
@@ -78,7 +84,14 @@ impl Index {
         };
 
         selection.hits.iter().for_each(|(hit, _)| reader.prefetch_hit(hit.row));
-        let presenter = Presenter { snapshot, request, query: &query, ranker: &ranker, ranking: &ranking };
+        let presenter = Presenter {
+            snapshot,
+            request,
+            query: &query,
+            ranker: &ranker,
+            ranking: &ranking,
+            spent: Default::default(),
+        };
         let present = |chosen: Vec<(Candidate, Standing)>| {
             chosen.into_iter().map(|(candidate, standing)| presenter.hit(&candidate, standing)).collect::<Result<_>>()
         };
@@ -125,16 +138,16 @@ impl Index {
 /// A strict phrase keeps only its passages; an excluded word drops the documents that have it.
 fn apply_syntax(reader: &mut Reader, syntax: &Syntax) {
     let snapshot = reader.snapshot;
-    if let Some(phrase) = &syntax.phrase {
-        let holders = RowSet::of(snapshot.row_limit(), holders(reader, phrase));
-        reader.narrow(|allowed| allowed.intersect(&holders));
-    }
     for word in &syntax.excluded {
         let documents = RowSet::of(
             snapshot.row_limit(),
             holders(reader, word).into_iter().flat_map(|row| snapshot.document_rows(row)),
         );
         reader.narrow(|allowed| allowed.subtract(&documents));
+    }
+    if let Some(phrase) = &syntax.phrase {
+        let holders = RowSet::of(snapshot.row_limit(), holders(reader, phrase));
+        reader.narrow(|allowed| allowed.intersect(&holders));
     }
 }
 
@@ -192,7 +205,11 @@ fn select(
             selection.is_complete = true;
             break;
         }
-        let Some(Ruling { document, standing, factor }) = timeline.rule(candidate.row)? else { continue };
+        let ruling = match snapshot.with_lifecycle.contains(candidate.row) {
+            true => timeline.rule(snapshot.document_rows(candidate.row).start)?,
+            false => Some(Ruling { document: candidate.row, standing: Standing::default(), factor: 1.0 }),
+        };
+        let Some(Ruling { document, standing, factor }) = ruling else { continue };
         let rows = snapshot.document_rows(document);
         let row = if rows.contains(&candidate.row) { candidate.row } else { ranker.best_passage(rows.clone()) };
         let (passages, score) = (taken.entry(rows.start).or_default(), candidate.score * factor);

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Index;
+use super::access::{Regrant, synced_folders};
+use crate::access::Rules;
 use crate::error::require;
 use crate::index::{Snapshot, keys};
 use crate::query::Lexicon;
@@ -39,7 +41,7 @@ impl Index {
     }
 
     pub(crate) fn edit_settings(&self, edit: impl FnOnce(Settings) -> Result<Settings>) -> Result<Settings> {
-        self.store.write(|transaction| {
+        let settings = self.store.write(|transaction| {
             let current = &transaction.snapshot.manifest.settings;
             let settings = edit(current.clone())?;
             settings.check()?;
@@ -48,9 +50,15 @@ impl Index {
                 settings.time_zone == current.time_zone || may_change_zone,
                 "dates are indexed in the old time zone; `laozhen reindex --time-zone` changes it"
             );
+            if settings.rules != current.rules {
+                let rules = Rules::new(&settings.rules, synced_folders(&transaction.snapshot)?)?;
+                Regrant::new(transaction, &rules).files(None)?;
+            }
             transaction.manifest().settings = settings.clone();
             Ok(settings)
-        })
+        })?;
+        self.tidy_if_idle();
+        Ok(settings)
     }
 
     /// A clock in the index's zone. `now` is as in a request.

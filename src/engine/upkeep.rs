@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::Index;
-use super::write::embed;
 use crate::embed::Vectors;
-use crate::index::{RowId, Snapshot};
+use crate::index::{RowId, RowSet, Snapshot};
 use crate::passages::embedded_text;
-use crate::{Result, Stage};
+use crate::{Error, Result, Stage, parallel};
 
 /// Vectors are committed this often, which bounds what a kill can cost.
 const COMMIT_EVERY: Duration = Duration::from_secs(8);
@@ -19,13 +18,58 @@ const COMMIT_EVERY: Duration = Duration::from_secs(8);
 const POLL_EVERY: Duration = Duration::from_millis(200);
 pub(super) const EMBEDDED_AT_A_TIME: usize = 64;
 
+/// Spaces out the attempts at something that keeps failing.
+#[derive(Default)]
+pub(super) struct Backoff {
+    last_attempt: Option<Instant>,
+    pause: Duration,
+}
+
+impl Backoff {
+    const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+
+    /// Whether it is time for another attempt, which then counts as made.
+    fn is_due(&mut self) -> bool {
+        let is_due = self.last_attempt.is_none_or(|last| last.elapsed() >= self.pause);
+        if is_due {
+            self.pause = self
+                .last_attempt
+                .map_or(Duration::ZERO, |_| (2 * self.pause).clamp(Duration::from_secs(1), Self::LONGEST_PAUSE));
+            self.last_attempt = Some(Instant::now());
+        }
+        is_due
+    }
+}
+
 impl Index {
     /// Fills in missing vectors and merges segments. It resumes whatever an earlier call left undone.
     pub fn finish(&self) -> Result<()> {
+        self.fill_all(&mut Err)
+    }
+
+    /// Like [`Self::finish`], for the end of a write: that is committed, so a failed merge does not fail it.
+    pub(crate) fn finish_write(&self) -> Result<()> {
+        let mut merge_error = None;
+        self.fill_all(&mut |error| match error {
+            Error::Interrupted => Err(error),
+            _ => Ok(_ = merge_error.replace(error)),
+        })
+        .map_err(|error| match error {
+            Error::Model(cause) => Error::Model(format!(
+                "the text is written and searchable by its words, but not all of its vectors: {cause}"
+            )),
+            other => other,
+        })?;
+        merge_error.iter().for_each(|error| self.report_failed_merge(error));
+        Ok(())
+    }
+
+    fn fill_all(&self, on_failed_merge: &mut dyn FnMut(Error) -> Result<()>) -> Result<()> {
+        self.retry_refused()?;
         let mut done = 0;
         loop {
             let lock = self.store.try_upkeep()?;
-            while lock.is_some() && self.store.tidy(false, &*self.observer)? {}
+            lock.iter().try_for_each(|_| self.merge_all(false).or_else(&mut *on_failed_merge))?;
             let snapshot = self.store.snapshot()?;
             if !has_pending(&snapshot) {
                 return Ok(());
@@ -33,11 +77,21 @@ impl Index {
             let total = done + snapshot.unfilled.count();
             self.observer.step(Stage::Embed, done, total)?;
             match lock {
-                Some(_lock) => self.fill(&snapshot, &mut done, total)?,
+                Some(_lock) => self.fill(&snapshot, &snapshot.unfilled, &mut done, total)?,
                 // Another process is at it.
                 None => std::thread::sleep(POLL_EVERY),
             }
         }
+    }
+
+    /// A refusal may pass, as when the server's limit is raised.
+    fn retry_refused(&self) -> Result<()> {
+        let snapshot = self.store.snapshot()?;
+        let count = snapshot.refused.count();
+        if count == 0 || !self.refusals.lock().is_due() {
+            return Ok(());
+        }
+        self.store.try_upkeep()?.map_or(Ok(()), |_lock| self.fill(&snapshot, &snapshot.refused, &mut 0, count))
     }
 
     /// Whether any passage still waits for its vector.
@@ -53,7 +107,12 @@ impl Index {
                 None => self.observer.step(Stage::Merge, 0, 0).map(|()| std::thread::sleep(POLL_EVERY))?,
             }
         };
-        while self.store.tidy(true, &*self.observer)? {}
+        self.merge_all(true)
+    }
+
+    /// The caller holds the upkeep lock.
+    fn merge_all(&self, is_thorough: bool) -> Result<()> {
+        while self.store.tidy(is_thorough, &*self.observer)? {}
         Ok(())
     }
 
@@ -64,37 +123,36 @@ impl Index {
 
     /// What follows a write, unless the caller chose not to wait.
     pub(crate) fn settle(&self) -> Result<()> {
-        if self.waits && self.has_pending_vectors()? { self.finish() } else { self.tidy_if_idle() }
+        if self.waits { self.finish_write() } else { Ok(()) }
     }
 
-    pub(crate) fn tidy_if_idle(&self) -> Result<()> {
-        let lock = if self.waits { self.store.try_upkeep()? } else { None };
-        while lock.is_some() && self.store.tidy(false, &*self.observer)? {}
-        Ok(())
+    /// Merges after a commit, unless another process is at it. The next write tries a failed merge again.
+    pub(crate) fn tidy_if_idle(&self) {
+        let merge = || self.store.try_upkeep()?.map_or(Ok(()), |_lock| self.merge_all(false));
+        if let Some(Err(error)) = self.waits.then(merge).filter(|merged| !matches!(merged, Err(Error::Interrupted))) {
+            self.report_failed_merge(&error);
+        }
     }
 
-    /// Embeds pending passages for a while, and commits what it has even if it is then stopped or fails.
-    fn fill(&self, snapshot: &Snapshot, done: &mut usize, total: usize) -> Result<()> {
+    fn report_failed_merge(&self, error: &Error) {
+        self.observer.notice(&format!("the write is committed, but merging the index's files failed: {error}"));
+    }
+
+    /// Embeds `rows` for a while, and commits what it has even if it is then stopped or fails.
+    fn fill(&self, snapshot: &Snapshot, rows: &RowSet, done: &mut usize, total: usize) -> Result<()> {
         let Some(embedder) = self.embedder(snapshot)? else { return Ok(()) };
-        let (pending, started, mut vectors) =
-            (snapshot.unfilled.iter().collect::<Vec<_>>(), Instant::now(), HashMap::new());
-        let steps = pending.chunks(EMBEDDED_AT_A_TIME).take_while(|_| started.elapsed() < COMMIT_EVERY);
-        let outcome = steps.into_iter().try_for_each(|rows| {
-            let text = |&row: &RowId| {
-                Ok(embedded_text(
-                    &snapshot.header(row)?.document.title,
-                    &snapshot.place(row)?.headings,
-                    snapshot.text(row),
-                    &*embedder,
-                ))
-            };
-            let texts = rows.par_iter().map(text).collect::<Result<Vec<String>>>()?;
-            let made = embed(
-                &embedder,
-                &texts.iter().map(String::as_str).collect::<Vec<_>>(),
-                snapshot.manifest.vectors.dimensions(),
-            )?;
-            vectors.extend(rows.iter().copied().zip(made));
+        let (rows, started, mut vectors) = (rows.iter().collect::<Vec<_>>(), Instant::now(), HashMap::new());
+        let text = |&row: &RowId| {
+            let (title, headings) = (snapshot.header(row)?.fields.title, snapshot.place(row)?.headings);
+            Ok(embedded_text(&title, &headings, snapshot.text(row), &*embedder))
+        };
+        let mut steps = rows.chunks(EMBEDDED_AT_A_TIME).take_while(|_| started.elapsed() < COMMIT_EVERY);
+        let outcome = steps.try_for_each(|rows| {
+            let texts = parallel::run(|| rows.par_iter().map(text).collect::<Result<Vec<String>>>())?;
+            let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+            let made =
+                rows.iter().copied().zip(embedder.embed_passages(&texts, snapshot.manifest.vectors.dimensions())?);
+            vectors.extend(made.filter(|(row, vector)| !(vector.is_refused() && snapshot.refused.contains(*row))));
             *done += rows.len();
             self.observer.step(Stage::Embed, *done, total)
         });

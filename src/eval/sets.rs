@@ -43,7 +43,10 @@ pub(super) fn read_lines<T>(path: &Path, mut read: impl FnMut(Value) -> Result<T
             value.and_then(&mut read).map_err(|error| error.within(format!("{name}: line {number}")))
         })
     };
-    JsonLines::new(File::open(path).at(path)?, &name)?.map(numbered).collect()
+    JsonLines::of_file(std::io::BufReader::new(File::open(path).at(path)?), &name)
+        .map_err(|error| error.within(&name))?
+        .map(numbered)
+        .collect()
 }
 
 fn read_table(path: &Path) -> Result<Vec<(u32, Vec<String>)>> {

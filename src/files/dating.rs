@@ -3,7 +3,7 @@
 use super::prose::Prose;
 use crate::analysis::Folded;
 use crate::passages::Block;
-use crate::time::Clock;
+use crate::time::{Clock, date_in_name};
 
 /// How far into a document a labelled date still dates the document.
 const TOP_CHARS: usize = 600;
@@ -13,13 +13,9 @@ const OTHER_DATES: [&str; 16] = [
     "截止", "失效", "到期", "出生", "结束", "有效", "入职", "交付", "完成", "成立", "购", "上线", "开始", "计划",
     "due", "expir",
 ];
-const MONTH: i64 = 32 * crate::time::DAY;
 
 pub(super) fn time_of(prose: &Prose, name: &str, clock: &Clock) -> Option<String> {
-    let lines = prose.blocks.iter().filter_map(|block| match block {
-        Block::Heading(_, text) | Block::Text { text, .. } => Some(text.as_str()),
-        Block::Page(_) => None,
-    });
+    let lines = prose.blocks.iter().filter_map(Block::content);
     let top: String = lines.flat_map(|line| line.chars().chain(['\n'])).take(TOP_CHARS).collect();
     let heading = prose
         .blocks
@@ -32,7 +28,7 @@ pub(super) fn time_of(prose: &Prose, name: &str, clock: &Clock) -> Option<String
 }
 
 pub(super) fn first_of(top: &str, names: &[&str], saved: Option<&str>, clock: &Clock) -> Option<String> {
-    let found = labelled(top, clock).or_else(|| names.iter().find_map(|name| in_name(name, clock)));
+    let found = labelled(top, clock).or_else(|| names.iter().find_map(|name| date_in_name(name, clock)));
     clock.write(found.or_else(|| clock.moment(saved?).ok())?)
 }
 
@@ -60,31 +56,4 @@ fn labelled(top: &str, clock: &Clock) -> Option<i64> {
     };
     let dates = clock.in_document(&folded, None).into_iter().filter(|date| date.interval.start != i64::MIN);
     dates.into_iter().find(|date| is_labelled(date.chars.start)).map(|date| date.interval.start)
-}
-
-/// A day or a month. In a name, a date may be tied to what stands around it: `minutes_20250308-v2`.
-fn in_name(name: &str, clock: &Clock) -> Option<i64> {
-    let mut spaced = String::new();
-    for character in name.chars() {
-        let after_letter = spaced.trim_end_matches('-').ends_with(|last: char| last.is_ascii_alphabetic());
-        let after_digit = spaced.ends_with(|last: char| last.is_ascii_digit());
-        spaced.extend(
-            ((character.is_ascii_digit() && after_letter) || (character.is_ascii_alphabetic() && after_digit))
-                .then_some(' '),
-        );
-        spaced.push(if character == '_' { ' ' } else { character });
-    }
-    clock
-        .in_document(&Folded::new(&spaced), None)
-        .iter()
-        .find(|date| date.interval.length() <= MONTH)
-        .map(|date| date.interval.start)
-}
-
-/// The year of 差旅制度2025, unless the name has a closer date.
-pub(crate) fn year_in_name(name: &str, clock: &Clock) -> Option<String> {
-    let is_year =
-        |digits: &&str| digits.len() == 4 && digits.parse().is_ok_and(|year: u16| (1950..2100).contains(&year));
-    let year = name.split(|character: char| !character.is_ascii_digit()).rfind(is_year);
-    year.filter(|_| in_name(name, clock).is_none()).map(str::to_owned)
 }

@@ -1,44 +1,71 @@
 //! CSV and TSV.
 
 use super::grid::{self, Row, Table};
-use super::{Item, Source, damaged, extension};
-use crate::Result;
+use super::{Sink, Source, damaged, extension};
 use crate::error::require;
+use crate::{Error, Result, limits};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
-pub(super) fn read(source: &Source, text: &str) -> Result<Vec<Item>> {
+pub(super) fn read(source: &Source, text: String, sink: &mut Sink) -> Result<()> {
+    let text = with_newlines(text);
     // Excel names a CSV's one sheet after its file.
-    grid::documents(source, vec![(source.stem().to_owned(), Table::new(csv_rows(text, source.path)?))], None)
+    grid::documents(source, vec![(source.stem().to_owned(), Table::new(rows(&text, &source.file.path)?))], None, sink)
 }
 
+/// All the rows, or the first fault.
 pub(crate) fn csv_rows(text: &str, path: &str) -> Result<Vec<Row>> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n") + "\n";
-    let (separator, text) = match text.strip_prefix("sep=").map(str::as_bytes) {
+    rows(&with_newlines(text.to_owned()), path)?.map(|mut row| row.fault.take().map_or(Ok(row), Err)).collect()
+}
+
+/// Ends every line with `\n` alone.
+fn with_newlines(text: String) -> String {
+    let mut text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text };
+    text = if text.contains('\r') { text.replace('\r', "\n") } else { text };
+    text.reserve_exact(1);
+    text + "\n"
+}
+
+fn rows<'a>(text: &'a str, path: &str) -> Result<impl Iterator<Item = Row> + Send + use<'a>> {
+    let (separator, mut text) = match text.strip_prefix("sep=").map(str::as_bytes) {
         Some(&[separator, b'\n', ..]) => (separator, &text[6..]),
-        _ => (sniff(&text).unwrap_or(if extension(path) == "tsv" { b'\t' } else { b',' }), &text[..]),
+        _ => (sniff(text).unwrap_or(if extension(path) == "tsv" { b'\t' } else { b',' }), text),
     };
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
-    let (mut rows, mut record, mut breaks_in_cells) = (Vec::new(), csv::StringRecord::new(), 0);
-    while reader.read_record(&mut record).map_err(damaged)? {
-        let breaks = record.as_slice().matches('\n').count() as u64;
-        let written =
-            &text[record.position().map_or(0, |start| start.byte() as usize)..reader.position().byte() as usize];
-        let is_open = breaks > 0 && written.matches('"').count() % 2 == 1;
-        require!(
-            !is_open,
-            "line {}: a quote is opened and never closed",
-            record.position().map_or(1, csv::Position::line)
-        );
+    for (number, line) in (1..).zip(text.lines()) {
+        require!(number <= limits::TABLE_ROWS, "it has more than {} rows; split it", limits::TABLE_ROWS);
+        let is_narrow = line.len() < limits::TABLE_COLUMNS
+            || memchr::memchr_iter(separator, line.as_bytes()).count() < limits::TABLE_COLUMNS;
+        require!(is_narrow, "line {number}: it has more than {} columns", limits::TABLE_COLUMNS);
+    }
+    let open = move |text: &'a str| {
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes())
+    };
+    let (mut reader, mut record) = (open(text), csv::StringRecord::new());
+    // The lines before `text`, and the line breaks inside cells, which a spreadsheet does not count as rows.
+    let (mut skipped_lines, mut breaks_in_cells) = (0, 0);
+    Ok(std::iter::from_fn(move || {
+        let read = reader.read_record(&mut record);
+        let (start, end) =
+            (record.position().map_or(0, |start| start.byte() as usize), reader.position().byte() as usize);
+        let (written, breaks) =
+            (text[start..end].trim_start_matches('\n'), record.as_slice().matches('\n').count() as u64);
+        if breaks > 0 && written.matches('"').count() % 2 == 1 {
+            // The open quote has swallowed the lines after its own, so reading starts again there.
+            let resumed = end - written.len() + written.find('\n').map_or(written.len(), |at| at + 1);
+            skipped_lines += text[..resumed].matches('\n').count() as u64;
+            (text, reader) = (&text[resumed..], open(&text[resumed..]));
+            let fault = Error::Invalid(format!("line {skipped_lines}: a quote is opened and never closed"));
+            return Some(Row { fault: Some(fault), ..Row::new((skipped_lines - breaks_in_cells) as u32, Vec::new()) });
+        }
         breaks_in_cells += breaks;
         // The reader skips empty lines, which a spreadsheet counts.
-        rows.push(Row {
-            number: (reader.position().line() - 1 - breaks_in_cells) as u32,
-            cells: record.iter().map(|cell| unformula(cell.trim()).to_owned()).collect(),
-        });
-    }
-    Ok(rows)
+        let number = (skipped_lines + reader.position().line() - 1 - breaks_in_cells) as u32;
+        let row = Row::new(number, record.iter().map(|cell| unformula(cell.trim()).to_owned()).collect());
+        read.map_or_else(
+            |cause| Some(Row { fault: Some(damaged(cause)), ..Row::new(number, Vec::new()) }),
+            |has_row| has_row.then_some(row),
+        )
+    }))
 }
 
 fn sniff(text: &str) -> Option<u8> {

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::prose::one_line;
-use super::{Item, Source};
+use super::{Item, Sink, Source};
 use crate::error::require;
-use crate::{Document, Error, Location, Result};
+use crate::header::Origin;
+use crate::{Document, Error, Result};
 
 /// The header is looked for among this many rows.
 const TOP: usize = 20;
@@ -17,9 +19,15 @@ pub(crate) struct Row {
     pub number: u32,
     /// A merged cell's value is in each of its places.
     pub cells: Vec<String>,
+    /// Why it could not be read.
+    pub fault: Option<Error>,
 }
 
 impl Row {
+    pub fn new(number: u32, cells: Vec<String>) -> Self {
+        Self { number, cells, fault: None }
+    }
+
     fn filled(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().map(String::as_str).filter(|cell| !cell.is_empty())
     }
@@ -54,20 +62,30 @@ impl Row {
     }
 }
 
-pub(super) struct Table {
+type Rows<'a> = Box<dyn Iterator<Item = Row> + Send + 'a>;
+
+pub(crate) struct Table<'a> {
     /// The lines above the header.
     pub preamble: Vec<String>,
     pub header: Vec<String>,
-    pub rows: Vec<Row>,
+    /// Those below the header are read only when they are wanted.
+    pub rows: Rows<'a>,
+    pub has_rows: bool,
 }
 
-impl Table {
-    pub fn new(mut rows: Vec<Row>) -> Self {
-        rows.iter_mut()
-            .flat_map(|row| &mut row.cells)
-            .filter(|cell| cell.contains(char::is_whitespace))
-            .for_each(|cell| *cell = one_line(cell));
-        rows.retain(|row| row.filled().next().is_some());
+impl<'a> Table<'a> {
+    pub fn new(rows: impl Iterator<Item = Row> + Send + 'a) -> Self {
+        let tidied = |mut row: Row| {
+            row.cells
+                .iter_mut()
+                .filter(|cell| cell.contains(char::is_whitespace))
+                .for_each(|cell| *cell = one_line(cell));
+            (row.fault.is_some() || row.filled().next().is_some()).then_some(row)
+        };
+        let mut later = rows.filter_map(tidied);
+        // Enough for a header of two levels at the bottom of the top rows, and a row below it.
+        let (faulty, mut rows): (Vec<Row>, Vec<Row>) =
+            later.by_ref().take(TOP + 3).partition(|row| row.fault.is_some());
         let widest = rows.iter().take(TOP).map(|row| row.distinct().len()).max().unwrap_or(0);
         // 制表人：张三 is a note, however many cells its row has.
         let is_note = |row: &Row| row.filled().count() < widest && row.filled().any(|cell| cell.contains('：'));
@@ -94,10 +112,16 @@ impl Table {
                     .filter(|(group, name)| *group != name)
                     .for_each(|(group, name)| *group = format!("{group} {name}").trim().to_owned());
             }
-            // A printed table repeats its header on every page.
-            rows.retain(|row| row.cells != header);
         }
-        Self { preamble, header, rows }
+        // A printed table repeats its header on every page.
+        let (repeated, has_rows) = (header.clone(), !rows.is_empty());
+        let rows =
+            faulty.into_iter().chain(rows).chain(later).filter(move |row| row.fault.is_some() || row.cells != repeated);
+        Self { preamble, header, rows: Box::new(rows), has_rows }
+    }
+
+    pub fn take_rows(&mut self) -> Rows<'a> {
+        std::mem::replace(&mut self.rows, Box::new(std::iter::empty()))
     }
 
     /// A row's wanted cells, each after its column's name.
@@ -123,9 +147,10 @@ impl Table {
 /// A document for each row of each sheet. `saved_time` is the file's own, if it has one.
 pub(super) fn documents(
     source: &Source,
-    sheets: Vec<(String, Table)>,
+    mut sheets: Vec<(String, Table)>,
     saved_time: Option<String>,
-) -> Result<Vec<Item>> {
+    sink: &mut Sink,
+) -> Result<()> {
     let columns = source.columns;
     let named = columns
         .id_column
@@ -133,7 +158,7 @@ pub(super) fn documents(
         .chain(&columns.time_column)
         .chain(&columns.text_columns)
         .chain(&columns.metadata_columns);
-    for name in named.filter(|_| sheets.iter().any(|(_, table)| !table.rows.is_empty())) {
+    for name in named.filter(|_| sheets.iter().any(|(_, table)| table.has_rows)) {
         let headers =
             || sheets.iter().flat_map(|(_, table)| &table.header).map(String::as_str).collect::<Vec<_>>().join(", ");
         require!(
@@ -142,8 +167,9 @@ pub(super) fn documents(
             headers()
         );
     }
-    let (mut items, mut ids) = (Vec::new(), HashSet::new());
-    for (sheet, table) in &sheets {
+    let (has_several_sheets, mut ids) = (sheets.len() > 1, HashSet::new());
+    for (sheet, table) in &mut sheets {
+        let (rows, sheet) = (table.take_rows(), &*sheet);
         let find = |name: &String| table.column(name);
         let (id_column, time_column) =
             (columns.id_column.as_ref().and_then(find), columns.time_column.as_ref().and_then(find));
@@ -163,33 +189,40 @@ pub(super) fn documents(
             saved_time.as_deref(),
             source.clock,
         );
-        for row in &table.rows {
+        for mut row in rows {
+            let fault = row.fault.take();
             let cell = |column: usize| row.cells.get(column).filter(|cell| !cell.is_empty());
             let mut document = || {
                 let id = match id_column {
                     Some(column) => cell(column).cloned().ok_or_else(|| Error::invalid("its id cell is empty"))?,
                     None => format!("{}#{sheet}:{}", source.id(), row.number),
                 };
-                require!(id_column.is_none() || ids.insert(id.clone()), "an earlier row has the id {id:?} too");
+                require!(
+                    id_column.is_none() || ids.insert(xxh3_128(id.as_bytes())),
+                    "an earlier row has the id {id:?} too"
+                );
                 let metadata: Map<_, _> = columns
                     .metadata_columns
                     .iter()
                     .filter_map(|name| Some((name.clone(), typed(cell(find(name)?)?))))
                     .collect();
-                let text = table.line(row, |column| text_columns.is_empty() || text_columns.contains(&column));
+                let text = table.line(&row, |column| text_columns.is_empty() || text_columns.contains(&column));
                 let time = time_column.map_or(sheet_time.clone(), |column| cell(column).cloned());
                 Ok(Document { title: title.trim().to_owned(), time, metadata, ..Document::new(id, text) })
             };
-            let origin = Location { sheet: Some(sheet.clone()), row: Some(row.number), ..source.origin() };
-            let place = if sheets.len() > 1 {
+            let origin = Origin { sheet: Some(sheet.clone()), row: Some(row.number), ..source.origin() };
+            let place = if has_several_sheets {
                 format!("sheet {sheet}, row {}", row.number)
             } else {
                 format!("row {}", row.number)
             };
-            items.push(Item { place: Some(place), entry: document().map(|document| source.entry(document, origin)) });
+            let entry = fault
+                .map_or_else(&mut document, Err)
+                .map_or_else(|fault| Err(fault).into(), |document| source.entry(document, origin));
+            sink(Item { place: Some(place), entry })?;
         }
     }
-    Ok(items)
+    Ok(())
 }
 
 /// A number, with or without thousands separators. 007 and an 18-digit id stay text.

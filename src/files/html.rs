@@ -33,6 +33,7 @@ pub(super) fn add(fragment: &str, prose: &mut Prose) -> Result<()> {
 
 /// The parser's time grows with the square of the depth, so it is fed in pieces and stopped when too deep.
 fn parse(text: &str) -> Result<Html> {
+    super::check_tags(text)?;
     let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
     let (mut rest, mut checked) = (text, 0);
     while !rest.is_empty() {

@@ -1,65 +1,163 @@
-//! JSON files: Laozhen's own documents, a list of records, or any other data.
+//! JSON files: Laozhen's own documents, a list of records, or any other data. None is ever held as a tree.
 
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::grid::{self, Row, Table};
+use super::parts::{PART_BYTES, PART_LINES, Parts, unclear};
 use super::prose::Prose;
-use super::{Item, Source};
-use crate::Result;
+use super::{Sink, Source, parse};
+use crate::{Error, Result};
 
-pub(super) fn read(source: &Source, text: &str) -> Result<Vec<Item>> {
+/// Records keyed by id would make a column of every field of every record. Later fields share one unnamed column.
+const MOST_COLUMNS: usize = 1000;
+
+pub(super) fn read(source: &Source, text: &str, sink: &mut Sink) -> Result<()> {
     // JSON Lines is often saved as .json.
-    let mut values = super::parse::values(text)?;
-    let is_list = values.len() > 1 || values.first().is_some_and(Value::is_array);
-    if let [Value::Array(items)] = &mut values[..] {
-        values = std::mem::take(items);
+    let mut values = parse::values(text)?;
+    let is_list = values.len() > 1 || values.first().is_some_and(|value| value.starts_with('['));
+    if let ([only], true) = (&values[..], is_list) {
+        values = parse::list(only)?;
     }
-    // Anything that tries to limit its readers must not be published as mere data.
-    let is_document = |value: &Value| value.get("text").is_some_and(Value::is_string) || value.get("readers").is_some();
-    if values.iter().any(is_document) && source.columns.id_column.is_none() && source.columns.text_columns.is_empty() {
-        return Ok((1..)
-            .zip(values)
-            .map(|(number, value)| source.own_document(format!("item {number}"), Ok(value)))
-            .collect());
-    }
-    if is_list && values.iter().all(Value::is_object) {
-        return grid::documents(source, vec![(source.stem().to_owned(), table(&values))], None);
-    }
-    let mut prose = Prose::default();
-    for value in &values {
-        leaves(value, "", &mut |path, leaf| {
-            prose.paragraph(&if path.is_empty() { leaf } else { format!("{path}：{leaf}") })
+    let has_columns = source.columns.id_column.is_some() || !source.columns.text_columns.is_empty();
+    if !has_columns && values.iter().any(|value| is_document(value)) {
+        return (1..).zip(values).try_for_each(|(number, json)| {
+            sink(source.own_document(format!("item {number}"), parse::record(json), json))
         });
     }
-    Ok(source.prose(prose))
+
+    let mut columns: HashMap<String, usize> = HashMap::new();
+    let mut readers_at = None;
+    values.iter().try_for_each(|value| {
+        leaves(value, &mut |path, leaf| {
+            if leaf.is_string() && path.rsplit('.').next().is_some_and(|name| name.eq_ignore_ascii_case("readers")) {
+                readers_at.get_or_insert_with(|| path.to_owned());
+            }
+            if columns.len() < MOST_COLUMNS && !columns.contains_key(path) {
+                columns.insert(path.to_owned(), columns.len());
+            }
+            Ok(())
+        })
+    })?;
+    if let Some(path) = readers_at {
+        return sink(unclear(Error::Invalid(format!(
+            "its field `{path}` would be published as data; give a list of documents with `id`, `text` and `readers`"
+        ))));
+    }
+    match is_list && values.iter().all(|value| value.starts_with('{')) {
+        true => grid::documents(source, vec![(source.stem().to_owned(), table(&values, &columns))], None, sink),
+        false => prose(source, &values, sink),
+    }
 }
 
-fn table(records: &[Value]) -> Table {
-    let mut columns = serde_json::Map::new();
-    let row = |(number, record): (u32, &Value)| {
+/// Anything that tries to limit its readers must not be published as mere data.
+fn is_document(json: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Telltales<'a> {
+        #[serde(borrow)]
+        text: Option<&'a RawValue>,
+        readers: Option<IgnoredAny>,
+    }
+    let tells =
+        |found: Telltales| found.readers.is_some() || found.text.is_some_and(|text| text.get().starts_with('"'));
+    json.starts_with('{') && serde_json::from_str(json).is_ok_and(tells)
+}
+
+fn table<'a>(records: &'a [&str], columns: &'a HashMap<String, usize>) -> Table<'a> {
+    let row = |(number, record): (u32, &&str)| {
         let mut cells: Vec<String> = Vec::new();
-        leaves(record, "", &mut |path, leaf| {
-            // Records keyed by id would make a column of every field of every record.
-            let next = columns.len().min(1000);
-            let column = columns.entry(path).or_insert(next.into()).as_u64().unwrap_or(0) as usize;
+        let read = leaves(record, &mut |path, leaf| {
+            let column = columns.get(path).copied().unwrap_or(MOST_COLUMNS);
             cells.resize(cells.len().max(column + 1), String::new());
             let separator = if cells[column].is_empty() { "" } else { "、" };
-            cells[column].extend([separator, &leaf]);
+            cells[column].extend([separator, &crate::api::text_of(&leaf)]);
+            Ok(())
         });
-        Row { number, cells }
+        Row { number, cells, fault: read.err() }
     };
-    let rows = (1..).zip(records).map(row).collect();
-    Table { preamble: Vec::new(), header: columns.keys().take(1000).cloned().collect(), rows }
+    let mut header = vec![String::new(); columns.len()];
+    columns.iter().for_each(|(name, &column)| header[column] = name.clone());
+    Table { preamble: Vec::new(), header, rows: Box::new((1..).zip(records).map(row)), has_rows: !records.is_empty() }
 }
 
-fn leaves(value: &Value, path: &str, visit: &mut dyn FnMut(&str, String)) {
-    match value {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(name, inner)| leaves(inner, format!("{path}.{name}").trim_start_matches('.'), visit)),
-        Value::Array(items) => items.iter().for_each(|item| leaves(item, path, visit)),
-        Value::String(text) => visit(path, text.clone()),
-        Value::Null => {}
-        scalar => visit(path, scalar.to_string()),
+fn prose(source: &Source, values: &[&str], sink: &mut Sink) -> Result<()> {
+    let (mut parts, mut prose, mut bytes) = (Parts::new(source), Prose::default(), 0);
+    let mut add = |path: &str, leaf: Value| {
+        let leaf = crate::api::text_of(&leaf);
+        let line = if path.is_empty() { leaf } else { format!("{path}：{leaf}") };
+        if bytes + line.len() > PART_BYTES || prose.blocks.len() >= PART_LINES {
+            parts.add(std::mem::take(&mut prose), sink)?;
+            bytes = 0;
+        }
+        bytes += line.len();
+        prose.paragraph(&line);
+        Ok(())
+    };
+    values.iter().try_for_each(|value| leaves(value, &mut add))?;
+    parts.add(prose, sink)
+}
+
+/// Visits every scalar but `null` with its dotted path. A list gives its path to each item.
+fn leaves(json: &str, visit: &mut dyn FnMut(&str, Value) -> Result<()>) -> Result<()> {
+    let mut walk = Walk { path: String::new(), visit, failure: None };
+    let walked = (&mut walk).deserialize(&mut serde_json::Deserializer::from_str(json));
+    walk.failure.map_or(walked.map_err(parse::refusal), Err)
+}
+
+struct Walk<'a> {
+    path: String,
+    visit: &'a mut dyn FnMut(&str, Value) -> Result<()>,
+    /// The visitor's own error, which serde cannot carry.
+    failure: Option<Error>,
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Walk<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
+        from.deserialize_any(self)
+    }
+}
+
+macro_rules! visit_scalars {
+    ($($visit:ident($scalar:ty)),*) => {
+        $(fn $visit<E: de::Error>(self, leaf: $scalar) -> Result<(), E> {
+            self.failure = (self.visit)(&self.path, leaf.into()).err();
+            self.failure.as_ref().map_or(Ok(()), |failure| Err(E::custom(failure)))
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for &mut Walk<'_> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("any value")
+    }
+
+    visit_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(&mut *self)?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        let outer = self.path.len();
+        while let Some(name) = fields.next_key::<String>()? {
+            self.path.extend([if outer == 0 { "" } else { "." }, &name]);
+            fields.next_value_seed(&mut *self)?;
+            self.path.truncate(outer);
+        }
+        Ok(())
     }
 }

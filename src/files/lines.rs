@@ -1,49 +1,49 @@
 //! JSON Lines, streamed.
 
-use std::io::{BufRead, BufReader, Chain, Cursor, Read};
+use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read, Seek};
 
+use encoding_rs::Encoding;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde_json::Value;
 
-use crate::analysis::encoding_of;
+use crate::analysis::{decode, encoding_of};
 use crate::error::AtPath;
 use crate::{Error, Result, limits};
-
-/// The bytes that told the encoding, then the rest, as UTF-8.
-type Decoded<R> = DecodeReaderBytes<Chain<Cursor<Vec<u8>>, R>, Vec<u8>>;
 
 /// Reads a JSON value from each line that is not blank, in any encoding that [`decode`](crate::decode) reads.
 ///
 /// An item is the line's number and its value or fault. An outer error is one of input, and ends the stream.
 pub struct JsonLines<R> {
-    input: BufReader<Decoded<R>>,
+    input: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     name: String,
     number: usize,
     line: Vec<u8>,
 }
 
+impl<R: BufRead + Seek> JsonLines<R> {
+    /// Reads the whole input once to learn its encoding, as for any other file.
+    pub(crate) fn of_file(mut input: R, name: &str) -> Result<Self> {
+        let encoding = encoding_of(&mut input, name)?;
+        Ok(Self::in_encoding(input, name, Some(encoding).filter(|&encoding| encoding != encoding_rs::UTF_8)))
+    }
+}
+
 impl<R: Read> JsonLines<R> {
-    /// `name` is for messages.
-    pub fn new(mut input: R, name: &str) -> Result<Self> {
-        // One read, so that a pipe is answered line by line.
-        let mut start = vec![0; 1 << 20];
-        let count = input.read(&mut start).at(name)?;
-        start.truncate(count);
-        let whole_lines = &start[..memchr::memrchr(b'\n', &start).unwrap_or(count)];
-        let legacy = Some(encoding_of(whole_lines)).filter(|&encoding| encoding != encoding_rs::UTF_8);
+    /// Decodes each line as it comes, so that a pipe is answered line by line. `name` is for messages.
+    pub fn new(input: R, name: &str) -> Result<Self> {
+        Ok(Self::in_encoding(input, name, None))
+    }
+
+    fn in_encoding(input: R, name: &str, encoding: Option<&'static Encoding>) -> Self {
         let mut builder = DecodeReaderBytesBuilder::new();
-        let decoder = builder
-            .encoding(legacy)
-            .bom_override(true)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(Cursor::new(start).chain(input));
-        Ok(Self {
-            input: BufReader::with_capacity(1 << 16, decoder),
-            name: name.to_owned(),
-            number: 0,
-            line: Vec::new(),
-        })
+        let decoder = builder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(input);
+        Self { input: BufReader::with_capacity(1 << 16, decoder), name: name.to_owned(), number: 0, line: Vec::new() }
+    }
+
+    /// The line that was read last, or nothing if it is not UTF-8.
+    pub(super) fn last_line(&self) -> &str {
+        simdutf8::basic::from_utf8(&self.line).unwrap_or_default()
     }
 
     /// Reads up to any line end, keeping no more than the limit. Returns false at the end of the input.
@@ -73,8 +73,9 @@ impl<R: Read> JsonLines<R> {
         if let Err(too_long) = super::check_size(self.line.len() as u64) {
             return Some(Err(too_long));
         }
-        let Ok(line) = std::str::from_utf8(&self.line) else {
-            return Some(Err(Error::invalid("its bytes are not valid UTF-8")));
+        let line = match simdutf8::basic::from_utf8(&self.line).map(Cow::from).or_else(|_| decode(&self.line)) {
+            Ok(line) => line,
+            Err(error) => return Some(Err(Error::invalid(error.to_string().trim_start_matches("line 1: ")))),
         };
         // Files that were joined together have a byte-order mark in the middle.
         let line = line

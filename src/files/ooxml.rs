@@ -97,6 +97,7 @@ impl<'a> Package<'a> {
 }
 
 pub(super) fn parse(xml: &str) -> Result<Document<'_>> {
+    super::check_tags(xml)?;
     // The tree's parser recurses, so the depth is checked first.
     let (mut reader, mut depth) = (quick_xml::Reader::from_str(xml), 0usize);
     loop {

@@ -4,37 +4,50 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::error::require;
 use crate::{Error, Result, limits};
 
-/// The one value in `text`, which may be a batch.
-#[cfg(feature = "server")]
-pub(crate) fn value(text: &str) -> Result<Value> {
-    count(text)?;
-    serde_json::from_str(text).map_err(refusal)
-}
-
 /// One document or request, which is held to the limit as a whole.
-pub(super) fn record(text: &str) -> Result<Value> {
-    require!(count(text)? <= limits::JSON_VALUES, "it passes the limit of {} values", limits::JSON_VALUES);
-    serde_json::from_str(text).map_err(refusal)
+pub(crate) fn record(text: &str) -> Result<Value> {
+    check_record(text).and_then(|()| serde_json::from_str(text).map_err(refusal))
 }
 
-/// The values that follow each other in `text`.
-pub(super) fn values(text: &str) -> Result<Vec<Value>> {
+pub(crate) fn check_record(text: &str) -> Result<()> {
+    let values = count(text)?;
+    require!(values <= limits::JSON_VALUES, "it passes the limit of {} values", limits::JSON_VALUES);
+    require!(values <= limits::RECORD_VALUES, "it passes the limit of {} values in one record", limits::RECORD_VALUES);
+    Ok(())
+}
+
+/// The text of each item of a list.
+pub(crate) fn list(text: &str) -> Result<Vec<&str>> {
     count(text)?;
-    serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().map_err(refusal)
+    Ok(serde_json::from_str::<Vec<&RawValue>>(text).map_err(refusal)?.into_iter().map(RawValue::get).collect())
+}
+
+/// The text of each of the values that follow each other in `text`.
+pub(super) fn values(text: &str) -> Result<Vec<&str>> {
+    count(text)?;
+    let values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().take(limits::JSON_VALUES + 1);
+    let values: Vec<&str> = values.map(|value| value.map(RawValue::get)).collect::<Result<_, _>>().map_err(refusal)?;
+    require!(
+        values.len() <= limits::JSON_VALUES,
+        "it passes the limit of {} values; name it .jsonl",
+        limits::JSON_VALUES
+    );
+    Ok(values)
 }
 
 /// Checks each list and object, and counts their values in all. A text too short to pass the limit counts as empty.
 fn count(text: &str) -> Result<usize> {
-    let may_be_over = text.len() > 2 * limits::JSON_VALUES;
+    let may_be_over = text.len() > 2 * limits::RECORD_VALUES;
     let counts = serde_json::Deserializer::from_str(if may_be_over { text } else { "" }).into_iter::<Count>();
     counts.map(|count| count.map(|count| count.in_all)).sum::<Result<_, _>>().map_err(refusal)
 }
 
-fn refusal(cause: serde_json::Error) -> Error {
+pub(super) fn refusal(cause: serde_json::Error) -> Error {
     Error::Invalid(match cause.to_string() {
         message if cause.is_data() => message,
         message if message.starts_with("recursion limit") => {

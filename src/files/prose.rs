@@ -28,7 +28,6 @@ impl Prose {
             line.chars().nth(40).is_none() && !line.contains(['。', '，', '；', '：', '|', '#', '!', '！', '？'])
         };
         prose.saved_title = lines.next().filter(is_title).filter(|_| lines.next().is_some()).map(Into::into);
-        prose.document.text = text.to_owned();
         prose
     }
 
@@ -58,8 +57,8 @@ impl Prose {
 
     /// Each row becomes a line that names its columns.
     pub fn table(&mut self, rows: Vec<Vec<String>>) {
-        let table = Table::new((1..).zip(rows).map(|(number, cells)| Row { number, cells }).collect());
-        let lines = table.rows.iter().map(|row| table.line(row, |_| true));
+        let mut table = Table::new((1..).zip(rows).map(|(number, cells)| Row::new(number, cells)));
+        let lines = table.take_rows().map(|row| table.line(&row, |_| true));
         self.blocks
             .extend(table.preamble.iter().cloned().chain(lines).filter(|line| !line.is_empty()).map(Block::text));
     }

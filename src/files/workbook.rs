@@ -5,35 +5,33 @@ use std::io::Cursor;
 
 use calamine::{Data, Dimensions, Reader, SheetType, SheetVisible, Xls, XlsError, Xlsx};
 
-use super::grid::{self, Row, Table};
+use super::grid::{Row, Table};
 use super::ooxml::Package;
 use super::xls_formats::Formats;
-use super::{Item, Source, damaged, encrypted};
-use crate::Result;
+use super::{Parsed, damaged, encrypted};
 use crate::error::require;
-
-/// Bounds the memory that a few far-flung or hugely merged cells could claim.
-const MOST_CELLS: usize = 30_000_000;
+use crate::{Result, limits};
 
 /// Rows by their index from 0.
-#[derive(Default)]
-struct Sheet {
+struct Sheet<'a> {
     rows: BTreeMap<u32, Vec<String>>,
-    cells: usize,
+    /// The cells of the workbook so far. The limit bounds the memory that far-flung or hugely merged ones could claim.
+    cells: &'a mut usize,
 }
 
-pub(super) fn read(source: &Source, bytes: &[u8]) -> Result<Vec<Item>> {
+pub(super) fn read(bytes: &[u8]) -> Result<Parsed> {
     // Exports often have one of the two extensions and the other format.
     if bytes.starts_with(b"PK") || Package::is_encrypted(bytes) {
         let saved_time = Package::open(bytes)?.properties().1;
-        return grid::documents(source, xlsx(bytes)?, saved_time);
+        return Ok(Parsed::Sheets(xlsx(bytes)?, saved_time));
     }
     let failed = |cause| if matches!(cause, XlsError::Password) { encrypted() } else { damaged(cause) };
     let mut workbook = Xls::new(Cursor::new(bytes)).map_err(failed)?;
-    let (mut sheets, formats) = (Vec::new(), Formats::read(bytes).unwrap_or_default());
+    let (mut sheets, mut cell_count, formats) = (Vec::new(), 0, Formats::read(bytes).unwrap_or_default());
     for name in shown_sheets(&workbook) {
         let number = workbook.sheet_names().iter().position(|known| *known == name).unwrap_or(0);
-        let (range, mut sheet) = (workbook.worksheet_range(&name).map_err(failed)?, Sheet::default());
+        let (range, mut sheet) =
+            (workbook.worksheet_range(&name).map_err(failed)?, Sheet { rows: BTreeMap::new(), cells: &mut cell_count });
         let (top, left) = range.start().unwrap_or_default();
         range.used_cells().try_for_each(|(row, column, value)| {
             sheet.set(
@@ -45,14 +43,17 @@ pub(super) fn read(source: &Source, bytes: &[u8]) -> Result<Vec<Item>> {
         let table = sheet.finish(&workbook.merge_cells_by_sheet_name(&name).map_err(failed)?)?;
         sheets.push((name, table));
     }
-    grid::documents(source, sheets, None)
+    Ok(Parsed::Sheets(sheets, None))
 }
 
-fn xlsx(bytes: &[u8]) -> Result<Vec<(String, Table)>> {
+fn xlsx(bytes: &[u8]) -> Result<Vec<(String, Table<'static>)>> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
-    let mut sheets = Vec::new();
+    let (mut sheets, mut cell_count) = (Vec::new(), 0);
     for name in shown_sheets(&workbook) {
-        let (merged, mut sheet) = (workbook.merge_cells_by_sheet_name(&name).map_err(damaged)?, Sheet::default());
+        let (merged, mut sheet) = (
+            workbook.merge_cells_by_sheet_name(&name).map_err(damaged)?,
+            Sheet { rows: BTreeMap::new(), cells: &mut cell_count },
+        );
         let mut cells = workbook.worksheet_cells_reader(&name).map_err(damaged)?;
         while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
             let format = cells
@@ -75,12 +76,16 @@ fn shown_sheets<'a>(workbook: &impl Reader<Cursor<&'a [u8]>>) -> Vec<String> {
     workbook.sheets_metadata().iter().filter(is_shown).map(|sheet| sheet.name.clone()).collect()
 }
 
-impl Sheet {
+impl Sheet<'_> {
     fn set(&mut self, row: u32, column: u32, value: String) -> Result<()> {
         if !value.is_empty() {
             let cells = self.rows.entry(row).or_default();
-            self.cells += (column as usize + 1).saturating_sub(cells.len()) + value.len() / 24;
-            require!(self.cells <= MOST_CELLS, "a sheet has more than {MOST_CELLS} cells");
+            *self.cells += (column as usize + 1).saturating_sub(cells.len()) + value.len() / 24;
+            require!(
+                *self.cells <= limits::WORKBOOK_CELLS,
+                "it has more than {} cells; save it as CSV",
+                limits::WORKBOOK_CELLS
+            );
             cells.resize(cells.len().max(column as usize + 1), String::new());
             cells[column as usize] = value;
         }
@@ -88,7 +93,7 @@ impl Sheet {
     }
 
     /// Gives a merged cell's value to each row that it spans, and near the top, where headers are, to each column.
-    fn finish(mut self, merged: &[Dimensions]) -> Result<Table> {
+    fn finish(mut self, merged: &[Dimensions]) -> Result<Table<'static>> {
         let header_end = self.rows.keys().nth(5).copied().unwrap_or(u32::MAX);
         for &Dimensions { start: (top, left), end: (bottom, right), .. } in
             merged.iter().filter(|area| area.start.0 <= area.end.0)
@@ -99,7 +104,7 @@ impl Sheet {
                     .try_for_each(|column| self.set(row, column, value.clone()))?;
             }
         }
-        Ok(Table::new(self.rows.into_iter().map(|(index, cells)| Row { number: index + 1, cells }).collect()))
+        Ok(Table::new(self.rows.into_iter().map(|(index, cells)| Row::new(index + 1, cells))))
     }
 }
 

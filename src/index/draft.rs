@@ -1,9 +1,11 @@
 //! A new file that no commit names yet.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::{failpoint, private};
 use crate::Result;
 use crate::error::AtPath;
 
@@ -22,7 +24,9 @@ impl Draft {
             let unique = (jiff::Timestamp::now().as_nanosecond(), std::process::id(), SERIAL.fetch_add(1, Relaxed));
             let name = format!("{:016x}.{extension}", xxhash_rust::xxh3::xxh3_64(format!("{unique:?}").as_bytes()));
             let path = folder.join(&name);
-            let file = File::options().read(true).write(true).create_new(true).open(&path).at(&path)?;
+            let file = failpoint::reach(&path)
+                .and_then(|()| private::open(File::options().read(true).write(true).create_new(true), &path))
+                .at(&path)?;
             // Windows would refuse writes under a shared lock.
             file.lock().at(&path)?;
             if path.exists() {
@@ -31,9 +35,15 @@ impl Draft {
         }
     }
 
+    /// Appends `bytes`, and returns once all that was written is on disk.
+    pub fn write_durably(&self, bytes: &[u8]) -> Result<()> {
+        failpoint::reach(&self.path).and_then(|()| (&self.file).write_all(bytes)).at(&self.path)?;
+        failpoint::reach(&self.path).and_then(|()| self.file.sync_all()).at(&self.path)
+    }
+
     pub fn rename(&mut self, name: &str) -> Result<()> {
         let path = self.path.with_file_name(name);
-        fs::rename(&self.path, &path).at(&path)?;
+        failpoint::reach(&path).and_then(|()| fs::rename(&self.path, &path)).at(&path)?;
         (self.path, self.name) = (path, name.to_owned());
         Ok(())
     }
@@ -53,6 +63,7 @@ impl Draft {
 
     /// Removes a file that no commit names, unless a draft still holds it.
     pub fn sweep(path: &Path) -> std::io::Result<()> {
+        failpoint::reach(path)?;
         let file = File::open(path)?;
         if file.try_lock().is_ok() { fs::remove_file(path) } else { Ok(()) }
     }
@@ -62,7 +73,7 @@ impl Drop for Draft {
     fn drop(&mut self) {
         if !self.is_kept {
             // What cannot be removed now is swept by a later commit.
-            let _ = fs::remove_file(&self.path);
+            let _ = failpoint::reach(&self.path).and_then(|()| fs::remove_file(&self.path));
         }
     }
 }

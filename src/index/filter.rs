@@ -94,6 +94,53 @@ impl Filter {
         }
     }
 
+    /// Refuses a filter that passes every document whatever its fields, as an empty list or `x or not x` does.
+    pub fn check_selective(&self) -> Result<()> {
+        require!(
+            !self.is_always_true(&mut Vec::new()),
+            "the filter has no real condition, and would select everything"
+        );
+        Ok(())
+    }
+
+    /// Tries both outcomes of each test in turn, on top of those `assumed`.
+    fn is_always_true(&self, assumed: &mut Vec<(String, bool)>) -> bool {
+        /// Bounds the work. A filter that still depends on its tests after this many is taken to be real.
+        const MOST_ASSUMPTIONS: usize = 8;
+        match self.outcome(assumed) {
+            Ok(passes) => passes,
+            Err(_) if assumed.len() == MOST_ASSUMPTIONS => false,
+            Err(test) => [false, true].into_iter().all(|passes| {
+                assumed.push((test.clone(), passes));
+                let is_true = self.is_always_true(assumed);
+                assumed.pop();
+                is_true
+            }),
+        }
+    }
+
+    /// Whether it passes, or else a test that has to be settled first.
+    fn outcome(&self, assumed: &[(String, bool)]) -> Result<bool, String> {
+        match self {
+            Self::All(filters) | Self::Any(filters) => {
+                let deciding = matches!(self, Self::Any(_));
+                let outcomes: Vec<_> = filters.iter().map(|filter| filter.outcome(assumed)).collect();
+                match outcomes.contains(&Ok(deciding)) {
+                    true => Ok(deciding),
+                    false => outcomes.into_iter().find(Result::is_err).unwrap_or(Ok(!deciding)),
+                }
+            }
+            Self::Not(filter) => filter.outcome(assumed).map(|passes| !passes),
+            // Any string has the empty one in it. A prefix starts with a byte for its type.
+            Self::Field(_, Test::Contains(part) | Test::EndsWith(part)) if part.is_empty() => Ok(true),
+            Self::Field(_, Test::StartsWith(prefix)) if prefix.len() == 1 => Ok(true),
+            test => {
+                let test = format!("{test:?}");
+                assumed.iter().find(|(known, _)| *known == test).map(|&(_, passes)| passes).ok_or(test)
+            }
+        }
+    }
+
     /// Whether an object passes.
     pub fn matches(&self, fields: &Map<String, Value>) -> bool {
         match self {

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::header::Header;
+
 pub(crate) type Key = Vec<u8>;
 
 /// A longer value is indexed by its start; tantivy's limit is just above.
@@ -18,6 +20,15 @@ fn key(tag: u8, fields: &[&str]) -> Key {
 
 pub(crate) fn document(scope: Option<&str>, id: &str) -> Key {
     key(b'D', &[id, scope.unwrap_or_default()])
+}
+
+pub(crate) fn of(header: &Header) -> Key {
+    document(header.fields.scope.as_deref(), &header.fields.id)
+}
+
+/// The prefix of the documents of that id in every scope.
+pub(crate) fn documents(id: &str) -> Key {
+    key(b'D', &[id])
 }
 
 pub(crate) fn scope(scope: &str) -> Key {
@@ -43,10 +54,19 @@ pub(crate) fn origin(root: &str, path: &str) -> Key {
     key(b'O', &[root, path])
 }
 
-/// The prefix of the origins in a root.
-#[cfg(feature = "files")]
-pub(crate) fn origins(root: &str) -> Key {
-    key(b'O', &[root])
+/// The prefix of the origins in a root, or in every root.
+pub(crate) fn origins(root: Option<&str>) -> Key {
+    key(b'O', root.as_slice())
+}
+
+/// The fields of a key, without its tag.
+pub(super) fn fields(key: &[u8]) -> Vec<String> {
+    let fields = key.get(1..key.len() - 1).unwrap_or_default().split(|&byte| byte == 0xFF);
+    fields.map(|field| String::from_utf8_lossy(field).into_owned()).collect()
+}
+
+pub(super) fn is_embedding(key: &[u8]) -> bool {
+    key.starts_with(b"E")
 }
 
 /// The passages that the model read as `text`.

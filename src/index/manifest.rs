@@ -4,15 +4,15 @@
 //! reader needs in order to learn whether anything has changed.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::RowSet;
 use super::draft::Draft;
+use super::{RowSet, failpoint};
 use crate::embed::Vectors;
 use crate::error::AtPath;
 use crate::{Error, Result, Settings};
@@ -125,10 +125,11 @@ impl Manifest {
         let json = serde_json::to_string(self).map_err(Error::internal)?;
         let mut draft = Draft::create(folder, "tmp")?;
         let contents = format!("{MAGIC}{FORMAT_VERSION}, checksum {:016x}\n{json}", xxh3_64(json.as_bytes()));
-        draft.file.write_all(contents.as_bytes()).and_then(|()| draft.file.sync_all()).at(&draft.path)?;
+        draft.write_durably(contents.as_bytes())?;
         // The names of new segments must be durable before a manifest that lists them is.
         sync_folder(folder)?;
-        draft.file.unlock().and_then(|()| fs::rename(&draft.path, folder.join(FILE))).at(folder.join(FILE))?;
+        draft.file.unlock().at(&draft.path)?;
+        draft.rename(FILE)?;
         draft.keep();
         Ok(())
     }
@@ -149,6 +150,7 @@ fn open(folder: &Path) -> Result<File> {
 }
 
 pub(super) fn sync_folder(folder: &Path) -> Result<()> {
+    failpoint::reach(folder).at(folder)?;
     // Windows cannot open a folder as a file, and journals renames itself.
     if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).at(folder) } else { Ok(()) }
 }

@@ -16,7 +16,8 @@ use crate::{Observer, Result};
 
 /// A merge builds its graph anew, so segments stop growing here.
 const MOST_ROWS: usize = 256_000;
-const MOST_BYTES: usize = 2 << 30;
+/// The postings and vectors of a merge are held in memory, and take up to about half of its bytes.
+const MOST_BYTES: usize = 640 << 20;
 const LEAST_MERGED: usize = 4;
 
 impl Store {
@@ -77,7 +78,7 @@ fn awaits_graph(part: &Part) -> bool {
 fn is_filled(part: &Part) -> bool {
     let mut missing = part.alive();
     missing.intersect(&part.segment.passages);
-    part.vectors.iter().for_each(|file| missing.subtract(&file.filled));
+    part.vectors.iter().for_each(|file| missing.subtract(&file.settled));
     missing.count() == 0
 }
 
@@ -129,8 +130,12 @@ impl Merged {
             }
         }
         let needs_graph = rows.len() >= LEAST_GRAPH_ROWS && sources.iter().all(is_filled);
+        let postings: Vec<_> = sources.iter().map(|part| (&part.segment.postings, part.alive())).collect();
         let write = || {
-            Ok((Segment::write(folder, &rows)?, VectorFile::write(folder, &vectors, linker.filter(|_| needs_graph))?))
+            Ok((
+                Segment::write(folder, &rows, &postings)?,
+                VectorFile::write(folder, &vectors, linker.filter(|_| needs_graph))?,
+            ))
         };
         let files = (!rows.is_empty()).then(write).transpose()?;
         drop(rows);

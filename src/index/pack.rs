@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::draft::Draft;
+use super::failpoint;
 use crate::error::AtPath;
 use crate::mapped::Mapped;
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 #[cfg(target_endian = "big")]
 compile_error!("index files are little-endian and are read in place");
@@ -32,26 +33,22 @@ struct Section {
 
 pub(super) struct PackWriter<'a> {
     out: BufWriter<&'a std::fs::File>,
-    path: &'a Path,
+    draft: &'a Draft,
     written: usize,
     table: BTreeMap<String, Section>,
 }
 
 impl<'a> PackWriter<'a> {
     pub fn new(draft: &'a Draft) -> Self {
-        Self {
-            out: BufWriter::with_capacity(1 << 18, &draft.file),
-            path: &draft.path,
-            written: 0,
-            table: BTreeMap::new(),
-        }
+        Self { out: BufWriter::with_capacity(1 << 18, &draft.file), draft, written: 0, table: BTreeMap::new() }
     }
 
     pub fn section<'p>(&mut self, name: &str, pieces: impl IntoIterator<Item = &'p [u8]>) -> Result<()> {
+        failpoint::reach(&self.draft.path).at(&self.draft.path)?;
         let (start, mut hasher) = (self.written, Xxh3::new());
         let mut write = |bytes: &[u8]| {
             hasher.update(bytes);
-            self.out.write_all(bytes).at(self.path).map(|()| bytes.len())
+            self.out.write_all(bytes).at(&self.draft.path).map(|()| bytes.len())
         };
         let end = pieces.into_iter().try_fold(start, |end, piece| write(piece).map(|count| end + count))?;
         self.written = end + write(&[0; ALIGNMENT][..end.next_multiple_of(ALIGNMENT) - end])?;
@@ -65,13 +62,13 @@ impl<'a> PackWriter<'a> {
 
     /// Returns once what is written so far is on disk.
     pub fn sync(&mut self) -> Result<()> {
-        self.out.flush().and_then(|()| self.out.get_ref().sync_all()).at(self.path)
+        self.out.flush().at(&self.draft.path).and_then(|()| self.draft.write_durably(&[]))
     }
 
     pub fn finish(mut self) -> Result<()> {
         let table = serde_json::to_vec(&self.table).map_err(Error::internal)?;
         let footer = [&table[..], &(table.len() as u64).to_le_bytes(), &xxh3_64(&table).to_le_bytes()].concat();
-        self.out.write_all(&footer).at(self.path)?;
+        self.out.write_all(&footer).at(&self.draft.path)?;
         self.sync()
     }
 }
@@ -100,7 +97,7 @@ impl Pack {
         let damaged = if self.map.len() < 1 << 20 {
             wanted.iter().find(is_damaged)
         } else {
-            wanted.par_iter().find_any(is_damaged)
+            parallel::run(|| wanted.par_iter().find_any(is_damaged))
         };
         damaged
             .map_or(Ok(()), |(name, _)| Err(Error::corrupt(&self.path, format!("the checksum of `{name}` is wrong"))))
@@ -127,9 +124,8 @@ impl Pack {
     /// Writes a verified, durable copy under a temporary name.
     pub fn copy_to(&self, folder: &Path) -> Result<Draft> {
         self.verify(|_| true)?;
-        let mut copy = Draft::create(folder, "tmp")?;
-        copy.file.write_all(&self.map).and_then(|()| copy.file.sync_all()).at(&copy.path)?;
-        Ok(copy)
+        let copy = Draft::create(folder, "tmp")?;
+        copy.write_durably(&self.map).map(|()| copy)
     }
 
     pub fn size(&self) -> usize {

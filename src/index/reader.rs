@@ -62,6 +62,12 @@ impl<'a> Reader<'a> {
         Self { snapshot, visible, filtered: None, visible_count, allowed_count: visible_count }
     }
 
+    /// For the index's owner, who sees every passage.
+    pub fn unrestricted(snapshot: &'a Snapshot) -> Self {
+        let (visible, count) = (Cow::Borrowed(&snapshot.passages), snapshot.passage_count);
+        Self { snapshot, visible, filtered: None, visible_count: count, allowed_count: count }
+    }
+
     /// The passages that may be hits.
     pub fn allowed(&self) -> &RowSet {
         self.filtered.as_ref().unwrap_or(&self.visible)

@@ -9,7 +9,6 @@ use super::keys::Key;
 use crate::analysis::Cells;
 use crate::passages::Block;
 use crate::vectors::Quantized;
-use crate::{Document, Location};
 
 /// The fixed-size part of a row.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
@@ -33,9 +32,11 @@ impl Facts {
     pub const SCOPED: u16 = 1 << 1;
     pub const HAS_READERS: u16 = 1 << 2;
     pub const DATED: u16 = 1 << 3;
-    /// See [`Document::has_lifecycle`].
+    /// See [`Fields::has_lifecycle`](crate::header::Fields::has_lifecycle).
     pub const HAS_LIFECYCLE: u16 = 1 << 4;
     pub const PINNED: u16 = 1 << 5;
+    /// Its `readers` are empty.
+    pub const WITHHELD: u16 = 1 << 6;
 
     pub fn has(self, flag: u16) -> bool {
         self.flags & flag != 0
@@ -61,9 +62,9 @@ pub(crate) enum Column {
     Text,
     /// For each cell of the text, its source characters; see [`encode_spans`].
     Spans,
-    /// The passage's headings and page, as a JSON `Location`.
+    /// The passage's headings and page, as a JSON [`Place`].
     Place,
-    /// First row only: a JSON [`Header`].
+    /// First row only: a JSON [`Header`](crate::header::Header).
     Header,
     /// First row only: a JSON [`Source`], unless the passage is the whole text.
     Source,
@@ -77,42 +78,14 @@ impl Column {
     pub const NAMES: [&str; 9] = ["mentions", "id", "text", "spans", "place", "header", "source", "vector", "keys"];
 }
 
-/// A document without its text and vector, and what the index adds to it.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Header {
-    #[serde(rename = "d")]
-    pub document: Document,
-    /// The file, sheet and row that it was read from.
-    #[serde(rename = "o", skip_serializing_if = "Option::is_none")]
-    pub origin: Option<Location>,
-    /// The file's path, which is searched like a title but not embedded, so that a renamed file keeps its vectors.
-    #[serde(rename = "l", skip_serializing_if = "Option::is_none")]
-    pub label: Option<String>,
-    /// When the index learnt it.
-    #[serde(rename = "r")]
-    pub recorded: i64,
-    /// `valid_from` and `valid_to`, resolved when it was written.
-    #[serde(rename = "f", skip_serializing_if = "Option::is_none")]
-    pub valid_from: Option<i64>,
-    #[serde(rename = "t", skip_serializing_if = "Option::is_none")]
-    pub valid_to: Option<i64>,
-}
-
-impl Header {
-    /// The field of the metadata in which an export keeps the origin of a fact, whose versions depend on it.
-    pub const EXPORTED_ORIGIN: &str = "laozhen_origin";
-
-    /// The document's title, else its file's name.
-    pub fn title(&self) -> &str {
-        let name = self.label.as_deref().and_then(|label| label.rsplit('/').next());
-        name.filter(|_| self.document.title.is_empty()).unwrap_or(&self.document.title)
-    }
-
-    /// The file and row that it first came from, before any export.
-    pub fn first_origin(&self) -> Option<Location> {
-        let exported = self.document.metadata.get(Self::EXPORTED_ORIGIN);
-        exported.and_then(|origin| Location::deserialize(origin).ok()).or_else(|| self.origin.clone())
-    }
+/// Where a passage stands in its document.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Place {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub headings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<u32>,
 }
 
 /// What a document's passages were cut from.
@@ -133,12 +106,35 @@ pub(crate) struct Row<'a> {
 }
 
 impl Row<'_> {
-    pub fn record(key: Key, json: Vec<u8>) -> Self {
+    pub fn record(keys: &[Key], json: Vec<u8>) -> Self {
         let mut row =
             Self { facts: Facts { document_rows: 1, flags: Facts::RECORD, ..Facts::default() }, ..Self::default() };
         row.set(Column::Text, json);
-        row.add_key(&key);
+        keys.iter().for_each(|key| row.add_key(key));
         row
+    }
+
+    pub fn into_owned(self) -> Row<'static> {
+        let Self { facts, cells, columns, vector } = self;
+        Row { facts, cells: cells.into_owned().into(), columns: columns.map(|bytes| bytes.into_owned().into()), vector }
+    }
+
+    /// The bytes that it takes in a segment, without its postings.
+    pub fn size(&self) -> usize {
+        size_of_val(&*self.cells) + self.columns.iter().map(|column| column.len()).sum::<usize>()
+    }
+
+    /// About how much memory it takes until its segment is written.
+    pub fn footprint(&self) -> usize {
+        const PER_ROW: usize = 700;
+        /// A unit starts up to three terms, each of which is held as a row number and then encoded.
+        const POSTINGS_PER_UNIT: usize = 16;
+        let vector = self.vector.as_ref().map_or(0, |vector| 2 * vector.bytes.len());
+        PER_ROW
+            + self.size()
+            + POSTINGS_PER_UNIT * unpack_cells(&self.cells).unit_count()
+            + 4 * self.get(Column::Keys).len()
+            + vector
     }
 
     pub fn set(&mut self, column: Column, bytes: impl Into<Vec<u8>>) {

@@ -21,6 +21,11 @@ impl RowSet {
         set
     }
 
+    /// The rows that it has room for.
+    pub fn capacity(&self) -> usize {
+        self.words.len() * 64
+    }
+
     #[inline]
     pub fn contains(&self, row: u32) -> bool {
         self.words.get(row as usize / 64).is_some_and(|word| word >> (row % 64) & 1 != 0)

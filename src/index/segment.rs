@@ -16,7 +16,7 @@ use super::postings::{self, Postings, Vocabulary};
 use super::row::unpack_cells;
 use super::{Column, Facts, Row, RowSet};
 use crate::analysis::Cells;
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 /// Read only to rebuild whole documents, so their checksums wait until then.
 const COLD_SECTIONS: [&str; 3] = ["source", "vector", "keys"];
@@ -38,6 +38,7 @@ pub(super) struct Segment {
     pub total_cells: usize,
     pub passage_count: usize,
     dates: OnceLock<Dates>,
+    recorded: OnceLock<Vec<i64>>,
     is_cold_verified: AtomicBool,
     filters: Mutex<Vec<(String, Arc<RowSet>)>>,
 }
@@ -76,7 +77,8 @@ impl Blobs {
 }
 
 impl Segment {
-    pub fn write(folder: &Path, rows: &[Row]) -> Result<Draft> {
+    /// In a merge, `rows` are the live rows of `sources` in turn, whose postings are then copied and not built again.
+    pub fn write(folder: &Path, rows: &[Row], sources: &[(&Postings, RowSet)]) -> Result<Draft> {
         let draft = Draft::create(folder, "seg")?;
         let mut pack = PackWriter::new(&draft);
         let mut write_columns = || {
@@ -88,7 +90,7 @@ impl Segment {
             // A large segment's columns reach the disk while its postings are still being built.
             if rows.len() > 10_000 { pack.sync() } else { Ok(()) }
         };
-        let (files, written) = rayon::join(|| postings::build(rows), &mut write_columns);
+        let (files, written) = parallel::run(|| rayon::join(|| postings::build(rows, sources), &mut write_columns));
         written?;
         postings::SECTIONS.iter().zip(files?).try_for_each(|(name, bytes)| pack.section(name, [bytes.as_ref()]))?;
         pack.finish()?;
@@ -115,6 +117,7 @@ impl Segment {
             restricted: with(Facts::HAS_READERS, true),
             with_lifecycle: with(Facts::HAS_LIFECYCLE, true),
             dates: OnceLock::new(),
+            recorded: OnceLock::new(),
             lengths,
             passage_count: facts.iter().filter(|facts| !facts.has(Facts::RECORD)).count(),
             total_cells: rows().map(length).sum(),
@@ -160,6 +163,21 @@ impl Segment {
 
     pub fn dates(&self) -> &Dates {
         self.dates.get_or_init(|| Dates::new(self))
+    }
+
+    /// When the index learnt each row. It is read from the headers when a search first needs it.
+    pub fn recorded(&self) -> &[i64] {
+        #[derive(serde::Deserialize)]
+        struct Recorded {
+            r: i64,
+        }
+        let next = |of_document: &mut i64, row: u32| {
+            if let header @ [_, ..] = self.column(Column::Header, row) {
+                *of_document = serde_json::from_slice(header).map_or(i64::MAX, |Recorded { r }| r);
+            }
+            Some(*of_document)
+        };
+        self.recorded.get_or_init(|| (0..self.rows() as u32).scan(i64::MAX, next).collect())
     }
 
     /// Must pass before the source, vector or keys column is read.

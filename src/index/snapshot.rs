@@ -1,5 +1,6 @@
 //! One commit, opened. It stays readable whatever is committed later.
 
+use std::collections::BTreeSet;
 use std::ops::{Bound, Range};
 use std::path::Path;
 use std::sync::Arc;
@@ -11,11 +12,12 @@ use super::manifest::{SegmentEntry, Stamp};
 use super::postings::Vocabulary;
 use super::segment::Segment;
 use super::vector_file::VectorFile;
-use super::{Column, Facts, Header, Manifest, RowSet, Source};
+use super::{Column, Facts, Manifest, Place, Row, RowSet, Source, keys};
 use crate::analysis::Cells;
+use crate::header::Header;
 use crate::time::{Clock, Interval};
 use crate::vectors::Quantized;
-use crate::{Document, Error, Location, Result};
+use crate::{Document, Error, Result};
 
 /// A row's number within one snapshot. Each segment starts at a multiple of 64.
 pub(crate) type RowId = u32;
@@ -33,6 +35,11 @@ impl Part {
         self.base..self.base + self.segment.rows() as u32
     }
 
+    /// The vector file must have been verified.
+    fn vector(&self, row: u32) -> Option<Quantized> {
+        self.vectors.as_ref()?.matrix().get(row).map(|(bytes, scale)| Quantized { bytes: bytes.to_vec(), scale })
+    }
+
     pub fn alive(&self) -> RowSet {
         self.entry.alive(self.segment.rows())
     }
@@ -42,6 +49,7 @@ impl Part {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Snapshot {
     pub manifest: Manifest,
     pub clock: Clock,
@@ -51,8 +59,10 @@ pub(crate) struct Snapshot {
     pub(super) alive: RowSet,
     /// Of those, the ones that are not records.
     pub passages: RowSet,
-    /// The passages without a vector.
+    /// The passages that wait for a vector.
     pub unfilled: RowSet,
+    /// The passages that the embedding server refused.
+    pub refused: RowSet,
     pub with_lifecycle: RowSet,
     pub(super) scoped: RowSet,
     pub(super) restricted: RowSet,
@@ -92,11 +102,16 @@ impl Snapshot {
         };
         let (passages, scoped, restricted) =
             (alive_among(|s| &s.passages), alive_among(|s| &s.scoped), alive_among(|s| &s.restricted));
-        let filled = |part: &Part| {
-            part.vectors.as_ref().map_or_else(|| RowSet::new(part.segment.rows()), |file| file.filled.clone())
+        let passages_outside = |select: fn(&VectorFile) -> &RowSet| {
+            let of_part = |part: &Part| {
+                part.vectors.as_deref().map_or(RowSet::new(part.segment.rows()), |file| select(file).clone())
+            };
+            let mut rows = passages.clone();
+            rows.subtract(&RowSet::concat(parts.iter().map(of_part)));
+            rows
         };
-        let mut unfilled = passages.clone();
-        unfilled.subtract(&RowSet::concat(parts.iter().map(filled)));
+        let (unfilled, mut refused) = (passages_outside(|file| &file.settled), passages_outside(|file| &file.filled));
+        refused.subtract(&unfilled);
         Ok(Self {
             clock: Clock::new(&manifest.settings.time_zone, None)?,
             with_lifecycle: alive_among(|segment| &segment.with_lifecycle),
@@ -109,14 +124,34 @@ impl Snapshot {
             alive,
             passages,
             unfilled,
+            refused,
             scoped,
             restricted,
         })
     }
 
+    /// The rows that are deleted but still on disk, as if they were the live ones. It is for look-ups, not for searching.
+    pub fn of_deleted(&self) -> Self {
+        let every_row = |part: &Part| RowSet::of(part.segment.rows(), 0..part.segment.rows() as u32);
+        let mut alive = RowSet::concat(self.parts.iter().map(every_row));
+        alive.subtract(&self.alive);
+        let mut passages = RowSet::concat(self.parts.iter().map(|part| &part.segment.passages));
+        passages.intersect(&alive);
+        Self { alive, passages, ..self.clone() }
+    }
+
+    /// The rows that the index had learnt by a moment.
+    pub fn known_at(&self, moment: i64) -> RowSet {
+        let known = |part: &Part| {
+            let rows = (0..).zip(part.segment.recorded()).filter(|&(_, &recorded)| recorded <= moment);
+            RowSet::of(part.segment.rows(), rows.map(|(row, _)| row))
+        };
+        RowSet::concat(self.parts.iter().map(known))
+    }
+
     /// The room that a set of this snapshot's rows needs.
     pub fn row_limit(&self) -> usize {
-        self.alive.words.len() * 64
+        self.alive.capacity()
     }
 
     #[inline]
@@ -168,8 +203,8 @@ impl Snapshot {
     }
 
     /// A passage's headings and page.
-    pub fn place(&self, row: RowId) -> Result<Location> {
-        if self.column(Column::Place, row).is_empty() { Ok(Location::default()) } else { self.json(Column::Place, row) }
+    pub fn place(&self, row: RowId) -> Result<Place> {
+        if self.column(Column::Place, row).is_empty() { Ok(Place::default()) } else { self.json(Column::Place, row) }
     }
 
     /// Must pass before a row's source or vector column is read.
@@ -188,13 +223,22 @@ impl Snapshot {
 
     /// The whole document that a row belongs to, as it was given.
     pub fn document(&self, row: RowId) -> Result<Document> {
-        let text = self.source(row)?.text;
-        let vector = self.column(Column::Vector, self.document_rows(row).start);
-        Ok(Document {
-            text,
-            vector: (!vector.is_empty()).then(|| bytemuck::pod_collect_to_vec(vector)),
-            ..self.header(row)?.document
-        })
+        Ok(Document { text: self.source(row)?.text, vector: self.given_vector(row), ..self.header(row)?.fields.into() })
+    }
+
+    /// The vector that came with a row's document. [`Self::verify_sources`] must have passed.
+    pub fn given_vector(&self, row: RowId) -> Option<Vec<f32>> {
+        let bytes = self.column(Column::Vector, self.document_rows(row).start);
+        (!bytes.is_empty()).then(|| bytemuck::pod_collect_to_vec(bytes))
+    }
+
+    /// The rows of a document, with their vectors, ready for another segment.
+    pub(super) fn copy_of(&self, document: RowId) -> Result<Vec<Row<'static>>> {
+        let (part, first) = self.locate(document);
+        part.segment.verify_cold()?;
+        part.vectors.iter().try_for_each(|file| file.verify())?;
+        let copy = |row: u32| Row { vector: part.vector(row), ..part.segment.row(row).into_owned() };
+        Ok(self.facts(document).document(first).map(copy).collect())
     }
 
     fn json<T: DeserializeOwned>(&self, column: Column, row: RowId) -> Result<T> {
@@ -226,17 +270,33 @@ impl Snapshot {
         }
     }
 
-    /// The field after `prefix` in each key that a live row has.
-    #[cfg(feature = "files")]
-    pub fn names_under(&self, prefix: &Key) -> Vec<String> {
-        let mut names = Vec::new();
+    /// The fields of each key that starts with `prefix` and that a live row has, in order.
+    pub fn keys_under(&self, prefix: &Key) -> BTreeSet<Vec<String>> {
+        let (mut found, mut last) = (BTreeSet::new(), Vec::new());
         self.scan_keys(prefix, |key, _| {
-            let name = String::from_utf8_lossy(&key[prefix.len()..key.len() - 1]);
-            if names.last().is_none_or(|last| *last != name) {
-                names.push(name.into_owned());
+            if key != last {
+                found.insert(keys::fields(key));
+                last = key.to_vec();
             }
         });
-        names
+        found
+    }
+
+    /// Whether any row, live or deleted, has a key that starts with `prefix`.
+    pub fn has_keys_under(&self, prefix: &Key) -> bool {
+        self.parts.iter().any(|part| {
+            let mut is_found = false;
+            part.segment.postings.scan(Vocabulary::Keys, prefix, Bound::Unbounded, |_, _| {
+                is_found = true;
+                false
+            });
+            is_found
+        })
+    }
+
+    /// The live rows that are not passages.
+    pub fn record_rows(&self) -> impl Iterator<Item = RowId> + '_ {
+        self.alive.iter().filter(|&row| !self.passages.contains(row))
     }
 
     /// The first row of every live document.
@@ -245,23 +305,27 @@ impl Snapshot {
     }
 
     pub fn record<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>> {
-        self.row_with(key).map(|row| self.json(Column::Text, row)).transpose()
+        self.row_with(key).map(|row| self.record_at(row)).transpose()
+    }
+
+    pub fn record_at<T: DeserializeOwned>(&self, row: RowId) -> Result<T> {
+        self.json(Column::Text, row)
     }
 
     pub fn records<T: DeserializeOwned>(&self, prefix: &Key) -> Result<Vec<T>> {
-        let mut records = Vec::new();
-        self.scan_keys(prefix, |_, row| records.push(self.json(Column::Text, row)));
-        records.into_iter().collect()
+        let mut rows = BTreeSet::new();
+        self.scan_keys(prefix, |_, row| _ = rows.insert(row));
+        rows.into_iter().map(|row| self.record_at(row)).collect()
     }
 
-    /// A vector that was made for the same text, even if its document has since been replaced.
-    pub fn vector_with(&self, key: &Key) -> Result<Option<Quantized>> {
+    /// A vector that was made for the same text in a row that `may_lend` accepts, even one that has been deleted.
+    pub fn vector_with(&self, key: &Key, may_lend: impl Fn(RowId) -> bool) -> Result<Option<Quantized>> {
         for part in &self.parts {
             let (Some(file), mut found) = (&part.vectors, None) else { continue };
-            part.segment.rows_with(key, |row| found = found.or(file.filled.contains(row).then_some(row)));
+            let lends = |row: u32| (file.filled.contains(row) && may_lend(part.base + row)).then_some(row);
+            part.segment.rows_with(key, |row| found = found.or_else(|| lends(row)));
             if let Some(row) = found {
-                file.verify()?;
-                return Ok(file.matrix().get(row).map(|(bytes, scale)| Quantized { bytes: bytes.to_vec(), scale }));
+                return file.verify().map(|()| part.vector(row));
             }
         }
         Ok(None)

@@ -11,14 +11,14 @@ use parking_lot::{Mutex, RwLock};
 use super::draft::Draft;
 use super::manifest::{self, sync_folder};
 use super::pack::Pack;
-use super::{Manifest, Snapshot, Transaction};
+use super::{Manifest, Snapshot, Transaction, private};
 use crate::error::{AtPath, require};
 use crate::{Error, Result};
 
 const WRITE_LOCK: &str = "write.lock";
 const UPKEEP_LOCK: &str = "upkeep.lock";
 /// How long a writer waits for another process.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Store {
     pub folder: PathBuf,
@@ -43,7 +43,7 @@ impl Store {
     /// Makes an empty index, unless another process has just made one there.
     pub fn create(folder: &Path, manifest: &Manifest) -> Result<Self> {
         Self::check_vacant(folder)?;
-        fs::create_dir_all(folder).at(folder)?;
+        private::create_folder(folder).at(folder)?;
         let _lock = wait_for_lock(folder)?;
         if !folder.join(manifest::FILE).exists() {
             manifest.publish(folder)?;
@@ -104,8 +104,8 @@ impl Store {
         let result = change(&mut transaction)?;
         if let Some(manifest) = transaction.commit()? {
             self.sweep(&manifest)?;
-            // Opening the commit here spares the next search the wait.
-            self.snapshot()?;
+            // Opening the commit here spares the next search the wait. If it fails, that search reports why.
+            let _ = self.snapshot();
         }
         Ok(result)
     }
@@ -135,7 +135,7 @@ impl Store {
     pub fn copy_to(&self, target: &Path) -> Result<()> {
         Self::check_vacant(target)?;
         let snapshot = self.snapshot()?;
-        fs::create_dir_all(target).at(target)?;
+        private::create_folder(target).at(target)?;
         let _lock = wait_for_lock(target)?;
         require!(!target.join(manifest::FILE).exists(), "{} already holds an index", target.display());
         let mut copies = Vec::new();
@@ -187,7 +187,7 @@ fn file_names(folder: &Path) -> Result<Vec<String>> {
 
 /// The system releases the lock when the file is closed, or its process dies.
 fn try_lock(path: &Path) -> Result<Option<File>> {
-    let file = File::options().create(true).truncate(false).write(true).open(path).at(path)?;
+    let file = private::open(File::options().create(true).truncate(false).write(true), path).at(path)?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
@@ -196,7 +196,7 @@ fn try_lock(path: &Path) -> Result<Option<File>> {
 }
 
 fn wait_for_lock(folder: &Path) -> Result<File> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     while Instant::now() < deadline {
         if let Some(lock) = try_lock(&folder.join(WRITE_LOCK))? {
             return Ok(lock);

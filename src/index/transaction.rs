@@ -11,18 +11,24 @@ use super::manifest::{SegmentEntry, sync_folder};
 use super::merge::Merged;
 use super::segment::Segment;
 use super::vector_file::VectorFile;
-use super::{Manifest, Row, RowId, Snapshot};
+use super::{Manifest, Row, RowId, Snapshot, stamp};
 use crate::error::AtPath;
+use crate::header::Header;
 use crate::vectors::Quantized;
 use crate::{Error, Result};
 
+/// The memory that the rows of one new segment may take.
+pub(crate) const BATCH_BYTES: usize = 448 << 20;
+
 pub(crate) struct Transaction {
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
     /// The commit that this one follows. Row numbers refer to it.
     pub snapshot: Arc<Snapshot>,
     pub(super) manifest: Manifest,
     pub(super) drafts: Vec<Draft>,
     rows: Vec<Row<'static>>,
+    /// The memory that `rows` will take.
+    footprint: usize,
     is_changed: bool,
 }
 
@@ -30,7 +36,15 @@ impl Transaction {
     pub(super) fn new(folder: &Path, snapshot: Arc<Snapshot>) -> Self {
         let mut manifest = snapshot.manifest.clone();
         manifest.erasing.retain(|name| folder.join(name).exists());
-        Self { folder: folder.to_owned(), manifest, snapshot, drafts: Vec::new(), rows: Vec::new(), is_changed: false }
+        Self {
+            folder: folder.to_owned(),
+            manifest,
+            snapshot,
+            drafts: Vec::new(),
+            rows: Vec::new(),
+            footprint: 0,
+            is_changed: false,
+        }
     }
 
     pub fn manifest(&mut self) -> &mut Manifest {
@@ -38,10 +52,22 @@ impl Transaction {
         &mut self.manifest
     }
 
-    /// Adds the rows of whole documents.
-    pub fn add(&mut self, documents: Vec<Vec<Row<'static>>>) {
-        self.rows.reserve(documents.iter().map(Vec::len).sum());
-        self.rows.extend(documents.into_iter().flatten());
+    /// Adds the rows of a whole document. Past a batch's memory, what has been added is written out.
+    pub fn add(&mut self, document: Vec<Row<'static>>) -> Result<()> {
+        if self.footprint > BATCH_BYTES {
+            self.spill()?;
+        }
+        self.footprint += document.iter().map(Row::footprint).sum::<usize>();
+        self.rows.extend(document);
+        Ok(())
+    }
+
+    /// Writes a stored document again under another header, with its analysis and vectors as they are.
+    pub fn restamp(&mut self, document: RowId, header: &Header) -> Result<()> {
+        let mut rows = self.snapshot.copy_of(document)?;
+        stamp(&mut rows, header)?;
+        self.delete(document);
+        self.add(rows)
     }
 
     /// Deletes the whole document, or the record, that a row belongs to.
@@ -60,8 +86,12 @@ impl Transaction {
 
     pub fn put_record(&mut self, key: Key, value: &impl Serialize) -> Result<()> {
         self.delete_with(&key);
-        self.rows.push(Row::record(key, serde_json::to_vec(value).map_err(Error::internal)?));
-        Ok(())
+        self.add_record(&[key], value)
+    }
+
+    /// Adds a record that any of `keys` finds, beside those that they already find.
+    pub fn add_record(&mut self, keys: &[Key], value: &impl Serialize) -> Result<()> {
+        self.add(vec![Row::record(keys, serde_json::to_vec(value).map_err(Error::internal)?)])
     }
 
     /// Rewrites every segment that has deleted rows, so that after this commit they are in no file.
@@ -78,13 +108,13 @@ impl Transaction {
         Ok(())
     }
 
-    /// Writes out the rows added so far, to bound the memory of a large transaction.
-    pub fn spill(&mut self) -> Result<()> {
+    fn spill(&mut self) -> Result<()> {
+        self.footprint = 0;
         let rows = std::mem::take(&mut self.rows);
         if !rows.is_empty() {
             let vectors: Vec<_> = rows.iter().map(|row| row.vector.as_ref().map(Quantized::parts)).collect();
             let (segment, vector_file) =
-                (Segment::write(&self.folder, &rows)?, VectorFile::write(&self.folder, &vectors, None)?);
+                (Segment::write(&self.folder, &rows, &[])?, VectorFile::write(&self.folder, &vectors, None)?);
             self.manifest().segments.push(SegmentEntry::new(&segment, vector_file.as_ref()));
             self.drafts.extend([Some(segment), vector_file].into_iter().flatten());
         }

@@ -20,6 +20,8 @@ pub(super) struct VectorFile {
     graph: [Range<usize>; 3],
     /// The rows that have a vector.
     pub filled: RowSet,
+    /// Those and the rows that the embedding server refused: all that wait for nothing.
+    pub settled: RowSet,
     is_verified: AtomicBool,
 }
 
@@ -57,14 +59,17 @@ impl VectorFile {
         let pack = Pack::open(path)?;
         pack.verify(|name| name == "scales")?;
         let scales: &[f32] = pack.values(&pack.range("scales"));
-        let filled =
-            RowSet::of(scales.len(), (0..).zip(scales).filter(|&(_, &scale)| scale != 0.0).map(|(row, _)| row));
+        let rows_where = |holds: fn(f32) -> bool| {
+            RowSet::of(scales.len(), (0..).zip(scales).filter(|&(_, &scale)| holds(scale)).map(|(row, _)| row))
+        };
+        let (filled, settled) = (rows_where(|scale| scale != 0.0), rows_where(|scale| scale.to_bits() != 0));
         let graph = GRAPH_SECTIONS.map(|name| pack.range(name));
         Ok(Self {
             bytes: pack.range("bytes"),
             scales: pack.range("scales"),
             graph,
             filled,
+            settled,
             is_verified: AtomicBool::new(false),
             pack,
         })

@@ -1,38 +1,63 @@
-//! Facts that change: versions, conflicts, derivation, conditions, memory and forgetting.
+//! Rules over document headers: versions, conflicts, derivation, conditions and forgetting.
 //!
 //! Nothing here rewrites a document when another arrives. What holds at a moment is worked out from the headers
 //! when it is asked, so the order of writes cannot matter and documents without these fields cost nothing.
 
 mod audit;
 mod conditions;
-mod forget;
-mod gate;
-mod memory;
+mod erasure;
+mod family;
 mod timeline;
+mod tombstones;
 
-pub use self::audit::AuditEntry;
-pub use self::forget::{ForgetReport, ForgetRequest, Forgotten};
-pub(crate) use self::gate::{Gate, reader};
-pub use self::memory::{Fact, PackedContext, Profile, ProfileGroup};
-pub(crate) use self::timeline::{Ruling, Timeline};
+pub(crate) use self::audit::Secret;
+pub(crate) use self::erasure::{Doomed, Erasure, Traces};
+pub(crate) use self::timeline::{Ruling, Timeline, Viewpoint};
+pub(crate) use self::tombstones::{Grave, Ledger, Marks};
+use crate::Result;
 use crate::error::require;
-use crate::index::Header;
+use crate::header::Header;
 use crate::time::Clock;
-use crate::{Document, Location, Result};
 
-/// Checks a document's lifecycle fields and fixes its times. `time` is the document's own.
-pub(crate) fn header(
-    document: Document,
-    origin: Option<Location>,
-    time: Option<i64>,
-    recorded: Option<i64>,
-    clock: &Clock,
-) -> Result<Header> {
-    document.conditions.iter().try_for_each(conditions::check)?;
-    let given =
-        document.recorded_at.as_deref().map(|given| clock.moment(given).map_err(|error| error.within("`recorded_at`")));
-    let recorded = given.transpose()?.or(recorded).unwrap_or(clock.now());
-    let written = time.unwrap_or(recorded);
+/// A document's number within one snapshot: that of its first passage.
+pub(crate) type DocumentId = u32;
+
+/// A stored document, as one caller stands to it.
+pub(crate) struct Record {
+    pub id: DocumentId,
+    pub header: Header,
+    /// Its own `time`, resolved.
+    pub time: Option<i64>,
+    pub is_visible: bool,
+    /// Whether it also passes the request's filter.
+    pub is_allowed: bool,
+}
+
+/// Where the rules look documents up. It answers for hidden documents too, since those still close and derive.
+pub(crate) trait Catalog {
+    fn record(&self, document: DocumentId) -> Result<Record>;
+
+    fn find(&self, scope: Option<&str>, id: &str) -> Result<Option<DocumentId>>;
+
+    /// Every version of a fact, in any order.
+    fn versions(&self, scope: Option<&str>, key: &str) -> Result<Vec<Record>>;
+
+    /// A hash of a document's text that ignores spelling and punctuation.
+    fn wording(&self, document: DocumentId) -> Result<u64>;
+
+    /// A document's first passage.
+    fn opening(&self, document: DocumentId) -> Result<String>;
+
+    /// The document that an id in `derived_from` means: in the same scope, else unscoped.
+    fn source(&self, scope: Option<&str>, id: &str) -> Result<Option<DocumentId>> {
+        self.find(scope, id)?.map_or_else(|| self.find(None, id), |found| Ok(Some(found)))
+    }
+}
+
+/// Checks a header's lifecycle fields and resolves when it holds. `time` is the document's own.
+pub(crate) fn resolve_validity(header: &mut Header, time: Option<i64>, clock: &Clock) -> Result<()> {
+    let (fields, written) = (&header.fields, time.unwrap_or(header.recorded));
+    fields.conditions.iter().try_for_each(conditions::check)?;
     let resolve = |field: &str, text: &Option<String>| {
         let start = |text: &str| {
             let start = clock.interval_at(text, written)?.start;
@@ -41,9 +66,8 @@ pub(crate) fn header(
         };
         text.as_deref().map(start).transpose().map_err(|error| error.within(format!("`{field}`")))
     };
-    let (given_from, valid_to) =
-        (resolve("valid_from", &document.valid_from)?, resolve("valid_to", &document.valid_to)?);
+    let (given_from, valid_to) = (resolve("valid_from", &fields.valid_from)?, resolve("valid_to", &fields.valid_to)?);
     require!(given_from.zip(valid_to).is_none_or(|(from, to)| from < to), "`valid_to` is not after `valid_from`");
-    let valid_from = given_from.or(document.key.as_ref().map(|_| written));
-    Ok(Header { document, origin, label: None, recorded, valid_from, valid_to })
+    (header.valid_from, header.valid_to) = (given_from.or(fields.key.as_ref().map(|_| written)), valid_to);
+    Ok(())
 }

@@ -1,77 +1,35 @@
-//! What holds when: the ruling on each candidate of a search.
+//! What holds when: the ruling on each document that has a key, a validity, sources or conditions.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::{Map, Value};
 
-use super::conditions;
-use crate::index::keys::{self, Key};
-use crate::index::{Header, Reader, RowId, Snapshot};
-use crate::time::{Clock, DAY, Interval};
-use crate::{Claim, Result, SearchRequest, Standing};
+use super::family::{Family, Version};
+use super::{Catalog, DocumentId, conditions};
+use crate::time::{Clock, Interval};
+use crate::{Claim, Result, SearchRequest, Settings, Standing, limits};
 
-/// A document, and when it holds once later versions have closed it.
-pub(super) struct Version {
-    pub row: RowId,
-    pub header: Header,
-    pub validity: Interval,
-    /// Whether a version that the caller may not see closed it, whose start is then not theirs to know.
-    is_end_hidden: bool,
-}
-
-/// The versions of one fact, oldest first.
-type Family = Rc<[Rc<Version>]>;
-
-/// What to show for a passage that matched.
-pub(crate) struct Ruling {
-    /// A row of the document to show: its own, or that of the version that holds.
-    pub document: RowId,
-    pub standing: Standing,
-    /// For its score.
-    pub factor: f32,
-}
-
-pub(crate) struct Timeline<'a> {
-    snapshot: &'a Snapshot,
-    /// `None` is the index's owner, who sees everything.
-    reader: Option<&'a Reader<'a>>,
+/// The moments and the environment that a request asks about.
+#[derive(Clone, Default)]
+pub(crate) struct Viewpoint<'a> {
+    /// Facts are judged at this moment.
     moment: i64,
-    /// The periods that the query names, unless `as_of` is given.
+    has_as_of: bool,
+    pub known_at: Option<i64>,
+    /// The periods that the query names.
     periods: Vec<Interval>,
-    known_at: Option<i64>,
     env: Option<&'a Map<String, Value>>,
-    families: RefCell<HashMap<Key, Family>>,
 }
 
-impl<'a> Timeline<'a> {
-    pub fn now(snapshot: &'a Snapshot) -> Result<Self> {
-        let moment = snapshot.clock.at(None)?.now();
-        Ok(Self {
-            snapshot,
-            reader: None,
-            moment,
-            periods: Vec::new(),
-            known_at: None,
-            env: None,
-            families: RefCell::default(),
-        })
+impl<'a> Viewpoint<'a> {
+    pub fn now(clock: &Clock) -> Self {
+        Self { moment: clock.now(), ..Self::default() }
     }
 
-    pub fn new(
-        reader: &'a Reader<'a>,
-        request: &'a SearchRequest,
-        clock: &Clock,
-        mut periods: Vec<Interval>,
-    ) -> Result<Self> {
-        let read = |field: &str, text: &Option<String>| {
-            text.as_deref()
-                .map(|text| clock.interval(text))
-                .transpose()
-                .map_err(|error| error.within(format!("`{field}`")))
-        };
+    pub fn of(request: &'a SearchRequest, clock: &Clock) -> Result<Self> {
         // A day or a year means its last moment, by which all of its changes had happened; but never the future of today.
         let last = |interval: Interval| {
             if interval.contains(clock.now()) || interval.end == i64::MAX {
@@ -80,241 +38,236 @@ impl<'a> Timeline<'a> {
                 interval.end - 1
             }
         };
-        let (as_of, known_at) =
-            (read("as_of", &request.as_of)?.map(last), read("known_at", &request.known_at)?.map(last));
-        periods.retain(|_| as_of.is_none());
+        let read = |field: &str, text: &Option<String>| {
+            let moment = text.as_deref().map(|text| clock.interval(text).map(last));
+            moment.transpose().map_err(|error| error.within(format!("`{field}`")))
+        };
+        let (as_of, known_at) = (read("as_of", &request.as_of)?, read("known_at", &request.known_at)?);
         let moment = as_of.or(known_at).unwrap_or(clock.now());
-        Ok(Self {
-            snapshot: reader.snapshot,
-            reader: Some(reader),
-            moment,
-            periods,
-            known_at,
-            env: request.env.as_ref(),
-            families: RefCell::default(),
-        })
+        Ok(Self { moment, has_as_of: as_of.is_some(), known_at, periods: Vec::new(), env: request.env.as_ref() })
     }
 
-    /// `None` if neither the passage's document nor another version of it is to be shown.
-    pub fn rule(&self, row: RowId) -> Result<Option<Ruling>> {
-        if !self.snapshot.with_lifecycle.contains(row) {
-            let is_known = self.known_at.is_none() || self.is_known(&self.snapshot.header(row)?);
-            return Ok(is_known.then(|| Ruling { document: row, standing: Standing::default(), factor: 1.0 }));
-        }
-        let Some((own, family)) = self.version(row)? else { return Ok(None) };
-        let moment = self.moment_for(&own, &family);
+    /// Judges a fact within these periods where it has a version in them, unless `as_of` was given.
+    pub fn during(self, periods: Vec<Interval>) -> Self {
+        if self.has_as_of { self } else { Self { periods, ..self } }
+    }
+}
+
+/// What to show for a document that matched.
+#[derive(Clone)]
+pub(crate) struct Ruling {
+    /// Itself, or the version that holds.
+    pub document: DocumentId,
+    pub standing: Standing,
+    /// For its score.
+    pub factor: f32,
+}
+
+/// The versions of a fact that hold at one moment.
+struct Holding {
+    /// The most trusted one that may be a hit.
+    winner: Option<Rc<Version>>,
+    /// Enough of them, the most trusted first and each with its wording, to list the conflicts of any.
+    claims: Vec<(Rc<Version>, u64)>,
+}
+
+pub(crate) struct Timeline<'a> {
+    catalog: &'a dyn Catalog,
+    settings: &'a Settings,
+    clock: &'a Clock,
+    viewpoint: Viewpoint<'a>,
+    // These caches keep the cost linear in the versions of a fact and in the length of a chain of sources.
+    families: RefCell<HashMap<(Option<String>, String), Rc<Family>>>,
+    holdings: RefCell<HashMap<(DocumentId, i64), Rc<Holding>>>,
+    endings: RefCell<HashMap<(DocumentId, i64), bool>>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(catalog: &'a dyn Catalog, settings: &'a Settings, clock: &'a Clock, viewpoint: Viewpoint<'a>) -> Self {
+        let (families, holdings, endings) = Default::default();
+        Self { catalog, settings, clock, viewpoint, families, holdings, endings }
+    }
+
+    /// `None` if neither the document nor another version of it is to be shown.
+    pub fn rule(&self, document: DocumentId) -> Result<Option<Ruling>> {
+        let Some((own, family)) = self.version(document)? else { return Ok(None) };
+        let moment = family.moment_for(&own, self.viewpoint.moment, &self.viewpoint.periods);
         let holding = self.holding(&family, moment)?;
-        let is_allowed =
-            |version: &&&Rc<Version>| self.reader.is_none_or(|reader| reader.allowed().contains(version.row));
-        let mut eligible = Vec::new();
-        for version in holding.iter().filter(is_allowed) {
-            let (blocked_by, factor) = self.judge(version)?;
-            // Only the matched version is worth reporting as blocked.
-            if blocked_by.is_empty() || version.row == own.row {
-                eligible.push((*version, blocked_by, factor));
-            }
-        }
-        let winner = eligible.iter().position(|(_, blocked_by, _)| blocked_by.is_empty());
-        let itself = eligible.iter().position(|(version, ..)| version.row == own.row);
-        let stands = |&at: &usize| {
-            !eligible[at].1.is_empty() || winner.is_some_and(|winner| is_same_file(eligible[winner].0, &own))
-        };
-        let Some((shown, blocked_by, factor)) = itself.filter(stands).or(winner).map(|at| eligible.swap_remove(at))
-        else {
-            return Ok(None);
-        };
-        let redirected_from = (shown.row != own.row).then(|| own.header.document.id.clone());
-        let standing = Standing {
-            redirected_from,
-            blocked_by,
-            conflicts: self.conflicts(shown, &holding),
-            ..self.standing(shown)
-        };
-        Ok(Some(Ruling { document: shown.row, standing, factor }))
+        // A blocked version is reported as such, and each row of a table stands for itself.
+        let stands = own.record.is_allowed
+            && self.holds_at(&own, moment)?
+            && (self.is_blocked(&own)? || holding.winner.as_ref().is_some_and(|winner| winner.edition == own.edition));
+        let Some(shown) = (if stands { Some(&own) } else { holding.winner.as_ref() }) else { return Ok(None) };
+        let (blocked_by, factor) = self.judge(shown)?;
+        let redirected_from = (shown.record.id != own.record.id).then(|| own.record.header.fields.id.clone());
+        let conflicts = self.conflicts(shown, &holding)?;
+        let standing = Standing { redirected_from, blocked_by, conflicts, ..self.standing(shown) };
+        Ok(Some(Ruling { document: shown.record.id, standing, factor }))
     }
 
-    /// Whether a row states its validity, and that overlaps `interval`.
-    pub fn holds_during(&self, row: RowId, interval: Interval) -> bool {
-        matches!(self.version(row), Ok(Some((version, _))) if version.header.valid_from.is_some() && version.validity.overlaps(interval))
+    /// Whether a document states its validity, and that overlaps `interval`.
+    pub fn holds_during(&self, document: DocumentId, interval: Interval) -> Result<bool> {
+        let states_it = |version: &Version| version.record.header.valid_from.is_some();
+        Ok(self
+            .version(document)?
+            .is_some_and(|(version, _)| states_it(&version) && version.validity.overlaps(interval)))
     }
 
     /// Whether a document has been superseded or has expired, or rests on one that has.
-    pub fn has_ended(&self, row: RowId) -> Result<bool> {
-        self.version(row)?.map_or(Ok(false), |(version, _)| self.has_ended_by(&version, self.moment))
+    pub fn has_ended(&self, document: DocumentId) -> Result<bool> {
+        self.version(document)?.map_or(Ok(false), |(version, _)| self.has_ended_by(&version, self.viewpoint.moment))
     }
 
-    pub(super) fn holds(&self, version: &Rc<Version>) -> Result<bool> {
-        Ok(version.validity.contains(self.moment) && !self.has_ended_by(version, self.moment)?)
+    /// Whether a document holds now, and its standing with any conflicts. `None` if the index had yet to learn it.
+    pub fn status(&self, document: DocumentId) -> Result<Option<(bool, Standing)>> {
+        let Some((version, family)) = self.version(document)? else { return Ok(None) };
+        let is_current = self.holds_at(&version, self.viewpoint.moment)?;
+        let conflicts = match is_current {
+            true => self.conflicts(&version, &*self.holding(&family, self.viewpoint.moment)?)?,
+            false => Vec::new(),
+        };
+        Ok(Some((is_current, Standing { conflicts, ..self.standing(&version) })))
     }
 
-    pub(super) fn standing(&self, version: &Version) -> Standing {
-        let (document, clock) = (&version.header.document, &self.snapshot.clock);
+    /// The versions of a fact that the caller may see, oldest first.
+    pub fn history(&self, scope: Option<&str>, key: &str) -> Result<Vec<DocumentId>> {
+        let family = self.family(scope, key)?;
+        Ok(family
+            .versions
+            .iter()
+            .filter(|version| version.record.is_visible)
+            .map(|version| version.record.id)
+            .collect())
+    }
+
+    fn standing(&self, version: &Version) -> Standing {
+        let fields = &version.record.header.fields;
         Standing {
-            key: document.key.clone(),
-            kind: document.kind.clone(),
-            source: document.source.clone(),
-            valid_from: clock.write(version.validity.start),
-            valid_to: clock.write(version.validity.end).filter(|_| !version.is_end_hidden),
+            key: fields.key.clone(),
+            kind: fields.kind.clone(),
+            source: fields.source.clone(),
+            valid_from: self.clock.write(version.validity.start),
+            valid_to: self.clock.write(version.validity.end).filter(|_| !version.is_end_hidden),
             ..Standing::default()
         }
     }
 
-    /// The moment to judge a fact at: in a period that the query names if the fact has a version then, else the present.
-    fn moment_for(&self, own: &Version, family: &[Rc<Version>]) -> i64 {
-        let within = |version: &Version| {
-            let period = self.periods.iter().find(|&&period| version.validity.overlaps(period))?;
-            let shared =
-                Interval { start: period.start.max(version.validity.start), end: period.end.min(version.validity.end) };
-            Some(self.moment.clamp(shared.start, shared.end - 1))
-        };
-        within(own).or_else(|| family.iter().filter_map(|version| within(version)).max()).unwrap_or(self.moment)
+    fn holds_at(&self, version: &Rc<Version>, moment: i64) -> Result<bool> {
+        Ok(version.record.is_visible && version.validity.contains(moment) && !self.has_ended_by(version, moment)?)
     }
 
-    /// The visible versions that hold, the most trusted first.
-    fn holding<'v>(&self, family: &'v [Rc<Version>], moment: i64) -> Result<Vec<&'v Rc<Version>>> {
-        let mut holding = Vec::new();
-        for version in family.iter().filter(|version| version.validity.contains(moment)) {
-            if self.is_visible(version) && !self.has_ended_by(version, moment)? {
-                holding.push(version);
+    fn holding(&self, family: &Family, moment: i64) -> Result<Rc<Holding>> {
+        let cache_key = family.versions.get(1).map(|second| (second.record.id, moment));
+        if let Some(known) = cache_key.and_then(|key| self.holdings.borrow().get(&key).cloned()) {
+            return Ok(known);
+        }
+        let mut versions = Vec::new();
+        for version in &family.versions {
+            if self.holds_at(version, moment)? && !self.is_blocked(version)? {
+                versions.push(Rc::clone(version));
             }
         }
-        let priority = &self.snapshot.manifest.settings.source_priority;
-        let trust = |source: &Option<String>| {
-            priority.iter().position(|trusted| Some(trusted) == source.as_ref()).unwrap_or(priority.len())
-        };
-        holding.sort_by_key(|version| {
-            (
-                trust(&version.header.document.source),
-                Reverse((version.validity.start, version.header.recorded)),
-                &version.header.document.id,
-            )
+        let priority = &self.settings.source_priority;
+        versions.sort_by_cached_key(|version| {
+            let header = &version.record.header;
+            let trust = priority.iter().position(|source| Some(source) == header.fields.source.as_ref());
+            let newest_first = Reverse((version.validity.start, header.recorded));
+            (trust.unwrap_or(priority.len()), newest_first, header.fields.id.clone())
         });
+        let winner = versions.iter().find(|version| version.record.is_allowed).cloned();
+        let claims = if family.has_several_editions { self.claims(versions)? } else { Vec::new() };
+        let holding = Rc::new(Holding { winner, claims });
+        self.holdings.borrow_mut().extend(cache_key.map(|key| (key, Rc::clone(&holding))));
         Ok(holding)
     }
 
-    pub(super) fn conflicts_now(&self, version: &Version, family: &[Rc<Version>]) -> Result<Vec<Claim>> {
-        Ok(self.conflicts(version, &self.holding(family, self.moment)?))
+    /// Keeps no more of one edition, or of one wording, than a hit can list.
+    fn claims(&self, versions: Vec<Rc<Version>>) -> Result<Vec<(Rc<Version>, u64)>> {
+        let (mut of_edition, mut of_wording, mut claims) = (HashMap::new(), HashMap::new(), Vec::new());
+        let has_room = |count: &mut usize| std::mem::replace(count, *count + 1) <= limits::CONFLICTS;
+        for version in versions.into_iter().filter(|version| has_room(of_edition.entry(version.edition).or_default())) {
+            let wording = self.catalog.wording(version.record.id)?;
+            claims.extend(has_room(of_wording.entry(wording).or_default()).then_some((version, wording)));
+        }
+        Ok(claims)
     }
 
-    fn conflicts(&self, shown: &Version, holding: &[&Rc<Version>]) -> Vec<Claim> {
-        let snapshot = self.snapshot;
-        let wording = |version: &Version| {
-            snapshot
-                .document_rows(version.row)
-                .flat_map(|row| &snapshot.cells(row).codes[snapshot.facts(row).heading_cells as usize..])
+    fn conflicts(&self, shown: &Version, holding: &Holding) -> Result<Vec<Claim>> {
+        let mut rivals = holding.claims.iter().filter(|(other, _)| other.edition != shown.edition).peekable();
+        let Some(own_wording) = rivals.peek().map(|_| self.catalog.wording(shown.record.id)).transpose()? else {
+            return Ok(Vec::new());
         };
-        let applies = |version: &Version| !self.judge(version).is_ok_and(|(blocked_by, _)| !blocked_by.is_empty());
-        let disagreeing = holding
-            .iter()
-            .filter(|other| !is_same_file(shown, other) && applies(other) && wording(other).ne(wording(shown)));
-        let claim = |other: &&Rc<Version>| Claim {
-            id: other.header.document.id.clone(),
-            text: snapshot.text(other.row).to_owned(),
-            source: other.header.document.source.clone(),
-            valid_from: snapshot.clock.write(other.validity.start),
+        let claim = |(other, _): &(Rc<Version>, u64)| {
+            Ok(Claim {
+                id: other.record.header.fields.id.clone(),
+                text: self.catalog.opening(other.record.id)?,
+                source: other.record.header.fields.source.clone(),
+                valid_from: self.clock.write(other.validity.start),
+            })
         };
-        disagreeing.map(claim).collect()
+        rivals.filter(|(_, wording)| *wording != own_wording).take(limits::CONFLICTS).map(claim).collect()
     }
 
+    /// Searches the version's sources, at any depth, for one that has ended.
     fn has_ended_by(&self, version: &Rc<Version>, moment: i64) -> Result<bool> {
-        let (mut open, mut seen) = (vec![Rc::clone(version)], HashSet::new());
+        if version.validity.end <= moment || version.record.header.fields.derived_from.is_empty() {
+            return Ok(version.validity.end <= moment);
+        }
+        // Each document that was reached, and the one that derives from it.
+        let mut reached_from = HashMap::from([(version.record.id, None)]);
+        let mut open = vec![Rc::clone(version)];
         while let Some(version) = open.pop() {
-            if version.validity.end <= moment {
+            let (id, fields) = (version.record.id, &version.record.header.fields);
+            let known = self.endings.borrow().get(&(id, moment)).copied();
+            if known.unwrap_or(version.validity.end <= moment) {
+                let path = std::iter::successors(Some(id), |id| reached_from[id]);
+                self.endings.borrow_mut().extend(path.map(|id| ((id, moment), true)));
                 return Ok(true);
             }
-            let document = &version.header.document;
-            let sources =
-                document.derived_from.iter().filter_map(|id| source_row(self.snapshot, document.scope.as_deref(), id));
-            for row in sources.filter(|&row| seen.insert(row)) {
+            for source in fields.derived_from.iter().filter(|_| known.is_none()) {
+                let Some(source) = self.catalog.source(fields.scope.as_deref(), source)? else { continue };
+                let Some((source, _)) = self.version(source)? else { continue };
                 // A version may well be derived from the one that it supersedes.
-                open.extend(
-                    self.version(row)?
-                        .map(|(source, _)| source)
-                        .filter(|source| document.key.is_none() || source.header.document.key != document.key),
-                );
+                let is_own_fact = fields.key.is_some() && source.record.header.fields.key == fields.key;
+                if !is_own_fact && !reached_from.contains_key(&source.record.id) {
+                    reached_from.insert(source.record.id, Some(id));
+                    open.push(source);
+                }
             }
         }
+        self.endings.borrow_mut().extend(reached_from.into_keys().map(|id| ((id, moment), false)));
         Ok(false)
     }
 
     /// The conditions that block a version here, and the factor for its score.
     fn judge(&self, version: &Version) -> Result<(Vec<String>, f32)> {
-        match version.header.document.conditions.as_ref().zip(self.env) {
+        match version.record.header.fields.conditions.as_ref().zip(self.viewpoint.env) {
             Some((conditions, env)) => conditions::judge(conditions, env),
             None => Ok((Vec::new(), 1.0)),
         }
     }
 
-    fn is_visible(&self, version: &Version) -> bool {
-        self.reader.is_none_or(|reader| reader.visible.contains(version.row))
+    fn is_blocked(&self, version: &Version) -> Result<bool> {
+        self.judge(version).map(|(blocked_by, _)| !blocked_by.is_empty())
     }
 
-    fn is_known(&self, header: &Header) -> bool {
-        self.known_at.is_none_or(|known_at| header.recorded <= known_at)
-    }
-
-    /// A row's document with all the versions of its fact, unless the index had yet to learn it.
-    pub(super) fn version(&self, row: RowId) -> Result<Option<(Rc<Version>, Family)>> {
-        let (row, header) = (self.snapshot.document_rows(row).start, self.snapshot.header(row)?);
-        let family = match &header.document.key {
-            Some(fact) => self.family(keys::versions(header.document.scope.as_deref(), fact))?,
-            None => self.is_known(&header).then(|| Rc::new(self.unclosed(row, header))).into_iter().collect(),
+    /// A document with all the versions of its fact, unless the index had yet to learn it.
+    fn version(&self, document: DocumentId) -> Result<Option<(Rc<Version>, Rc<Family>)>> {
+        let record = self.catalog.record(document)?;
+        let family = match &record.header.fields.key {
+            Some(key) => self.family(record.header.fields.scope.as_deref(), key)?,
+            None => Rc::new(Family::new(vec![record], self.settings, self.viewpoint.known_at)),
         };
-        Ok(family.iter().find(|version| version.row == row).cloned().map(|own| (own, family)))
+        Ok(family.get(document).map(|own| (own, Rc::clone(&family))))
     }
 
-    /// The versions of a fact, oldest first. Those that the caller may not see still close earlier ones.
-    pub(super) fn family(&self, key: Key) -> Result<Family> {
-        if let Some(family) = self.families.borrow().get(&key) {
+    fn family(&self, scope: Option<&str>, key: &str) -> Result<Rc<Family>> {
+        let name = (scope.map(str::to_owned), key.to_owned());
+        if let Some(family) = self.families.borrow().get(&name) {
             return Ok(Rc::clone(family));
         }
-        let read = |row| self.snapshot.header(row).map(|header| self.unclosed(row, header));
-        let mut versions = self.snapshot.rows_with(&key).into_iter().map(read).collect::<Result<Vec<_>>>()?;
-        versions.retain(|version| self.is_known(&version.header));
-        versions.sort_by_cached_key(|version| {
-            (version.validity.start, version.header.recorded, version.header.document.id.clone())
-        });
-        // For each source, the start being walked and the next later one, each with whether the caller sees it.
-        let mut starts: HashMap<Option<String>, [(i64, bool); 2]> = HashMap::new();
-        for version in versions.iter_mut().rev() {
-            let [current, later] =
-                starts.entry(version.header.document.source.clone()).or_insert([(i64::MAX, true); 2]);
-            if version.validity.start < current.0 {
-                *later = std::mem::replace(current, (version.validity.start, false));
-            }
-            current.1 |= self.is_visible(version);
-            if later.0 < version.validity.end {
-                (version.validity.end, version.is_end_hidden) = (later.0, !later.1);
-            }
-        }
-        let family: Rc<[_]> = versions.into_iter().map(Rc::new).collect();
-        self.families.borrow_mut().insert(key, Rc::clone(&family));
+        let family = Rc::new(Family::new(self.catalog.versions(scope, key)?, self.settings, self.viewpoint.known_at));
+        self.families.borrow_mut().insert(name, Rc::clone(&family));
         Ok(family)
     }
-
-    fn unclosed(&self, row: RowId, header: Header) -> Version {
-        let lifetime =
-            header.document.kind.as_ref().and_then(|kind| self.snapshot.manifest.settings.lifetime_days.get(kind));
-        let born = header.valid_from.or(self.snapshot.facts(row).time()).unwrap_or(header.recorded);
-        let end = header
-            .valid_to
-            .or(lifetime.map(|&days| born.saturating_add(i64::from(days).saturating_mul(DAY))))
-            .unwrap_or(i64::MAX);
-        // A version that had ended before it was written down held at some earlier time.
-        let start =
-            header.valid_from.filter(|&start| start < end || header.document.valid_from.is_some()).unwrap_or(i64::MIN);
-        Version { row, validity: Interval { start, end }, header, is_end_hidden: false }
-    }
-}
-
-/// What one source claims in one file, such as the rows of a spreadsheet, is one version.
-fn is_same_file(a: &Version, b: &Version) -> bool {
-    let file = |version: &Version| version.header.first_origin().map(|origin| (origin.root, origin.path));
-    let is_same_source = a.header.document.source == b.header.document.source;
-    a.row == b.row || (is_same_source && file(a).is_some_and(|file_of_a| Some(file_of_a) == file(b)))
-}
-
-/// The document that an id in `derived_from` means: in the same scope, else unscoped.
-pub(super) fn source_row(snapshot: &Snapshot, scope: Option<&str>, id: &str) -> Option<RowId> {
-    snapshot.row_with(&keys::document(scope, id)).or_else(|| snapshot.row_with(&keys::document(None, id)))
 }

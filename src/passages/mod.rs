@@ -1,5 +1,6 @@
 //! Documents to passages. Every format becomes a list of [`Block`]s, which one splitter cuts.
 
+pub(crate) mod front_matter;
 mod outline;
 mod pieces;
 mod plain;

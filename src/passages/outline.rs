@@ -19,6 +19,14 @@ pub(crate) enum Block {
 }
 
 impl Block {
+    /// Its own words, without any lead.
+    pub fn content(&self) -> Option<&str> {
+        match self {
+            Self::Heading(_, text) | Self::Text { text, .. } => Some(text),
+            Self::Page(_) => None,
+        }
+    }
+
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into(), lead: String::new() }
     }

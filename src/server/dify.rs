@@ -10,9 +10,10 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::App;
+use super::app::App;
+use super::body;
 use super::failure::Failure;
-use super::guard::{self, Caller, SMALL_BODY};
+use super::keys::{Caller, bearer};
 use crate::api::text_of;
 use crate::time::Clock;
 use crate::{Error, Hit, Result, SearchRequest};
@@ -62,7 +63,7 @@ pub(super) async fn retrieve(
 /// Dify expects 403 for any trouble with the key.
 pub(super) fn refusal(failure: Failure, headers: &HeaderMap) -> Response {
     let status = if failure.status == StatusCode::UNAUTHORIZED { StatusCode::FORBIDDEN } else { failure.status };
-    error(Failure { status, ..failure }, if guard::bearer(headers).is_none() { 1001 } else { 1002 })
+    error(Failure { status, ..failure }, if bearer(headers).is_none() { 1001 } else { 1002 })
 }
 
 fn error(failure: Failure, code: u16) -> Response {
@@ -70,16 +71,17 @@ fn error(failure: Failure, code: u16) -> Response {
         .into_response()
 }
 
-async fn records(app: &App, caller: Caller, body: Body) -> Result<Vec<Value>, Failure> {
-    let bytes = guard::read_body(body, SMALL_BODY).await?;
-    let request: Request =
-        if bytes.trim_ascii().is_empty() { Request::default() } else { crate::from_json(guard::parse(&bytes)?)? };
-    // Dify registers an endpoint with a probe that has no body, or no query.
-    if request.query.trim().is_empty() {
-        return Ok(Vec::new());
-    }
-    let session = app.session(caller, &request.knowledge_id)?;
+async fn records(app: &Arc<App>, caller: Caller, body: Body) -> Result<Vec<Value>, Failure> {
+    let (received, served) = (body::receive(body, body::SMALL).await?, Arc::clone(app));
     let search = move || {
+        let bytes = received.bytes()?;
+        let request: Request =
+            if bytes.trim_ascii().is_empty() { Request::default() } else { crate::from_json(body::value(&bytes)?)? };
+        // Dify registers an endpoint with a probe that has no body, or no query.
+        if request.query.trim().is_empty() {
+            return Ok(Vec::new());
+        }
+        let session = served.session(caller, &request.knowledge_id)?;
         let search = SearchRequest {
             k: request.retrieval_setting.top_k,
             min_score: request.retrieval_setting.score_threshold,

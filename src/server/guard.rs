@@ -1,39 +1,31 @@
-//! What every request passes through: who is calling, what they send, and the log.
+//! What every request passes through: who is calling, the query parameters, and the log.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use axum::body::{Body, Bytes};
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::{MatchedPath, Query, Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::app::App;
 use super::failure::Failure;
-use super::{Access, App, dify, keys, pages};
+use super::keys::{self, Access, Caller, bearer};
+use super::{dify, pages};
 use crate::Error;
 
-/// The largest body of a request that writes documents or a file, and of any other.
-pub(super) const LARGE_BODY: usize = 64 << 20;
-pub(super) const SMALL_BODY: usize = 1 << 20;
-const BODY_PATIENCE: Duration = Duration::from_secs(120);
-
-#[derive(Clone, Default)]
-pub(super) struct Caller {
-    /// The name of their key.
-    pub name: Option<String>,
-    pub access: Access,
-}
+const UNKNOWN_ROUTE: &str = "unknown";
 
 pub(super) async fn admit(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
     let (started, method) = (Instant::now(), request.method().clone());
-    let route = request.extensions().get::<MatchedPath>().map_or("unknown", MatchedPath::as_str).to_owned();
+    let route = request.extensions().get::<MatchedPath>().map_or(UNKNOWN_ROUTE, MatchedPath::as_str).to_owned();
     let caller = if pages::is_public(&route) { Ok(Caller::default()) } else { identify(&app, request.headers()) };
     let key = caller.as_ref().ok().and_then(|caller| caller.name.clone());
+    let caller = caller.and_then(|caller| check_parameters(&method, &route, request.uri()).map(|()| caller));
     let mut response = match caller {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
@@ -77,11 +69,6 @@ fn identify(app: &App, headers: &HeaderMap) -> Result<Caller, Failure> {
     Ok(Caller { name: Some(key.name), access: key.access })
 }
 
-pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
-}
-
 /// A browser reaches loopback on behalf of any page. The host name stops DNS rebinding, and the origin forged requests.
 fn is_local(headers: &HeaderMap) -> bool {
     let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
@@ -95,23 +82,21 @@ fn is_local(headers: &HeaderMap) -> bool {
         && text("sec-fetch-site").is_none_or(|site| ["same-origin", "none"].contains(&site))
 }
 
-pub(super) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Failure> {
-    let too_large = || {
-        Failure::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "too_large",
-            format!("the body is incomplete, or larger than {} MB", limit >> 20),
-        )
+/// A parameter that a route ignored could leave a file public or an erasure real, so any unknown one is refused.
+fn check_parameters(method: &Method, route: &str, uri: &Uri) -> Result<(), Failure> {
+    if uri.query().is_none() || route == UNKNOWN_ROUTE {
+        return Ok(());
+    }
+    let known: &[&str] = match route.strip_prefix("/v1/indexes/{name}/").unwrap_or_default() {
+        "documents/{*id}" if method == Method::DELETE => &["scope"],
+        "documents/{*id}" | "profile" => &["scope", "groups"],
+        "history" => &["key", "scope", "groups"],
+        "files/{*id}" => &["readers", "scope", "public"],
+        "context" => &["budget"],
+        _ => &[],
     };
-    let read = tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, limit)).await;
-    read.map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body took too long to arrive"))?
-        .map_err(|_| too_large())
-}
-
-pub(super) fn parse(bytes: &[u8]) -> crate::Result<Value> {
-    crate::files::parse::value(&crate::decode(bytes)?).map_err(|error| error.within("the body"))
-}
-
-pub(super) async fn read_json<T: serde::de::DeserializeOwned>(body: Body) -> Result<T, Failure> {
-    Ok(crate::from_json(parse(&read_body(body, SMALL_BODY).await?)?)?)
+    let Query(given) = Query::<Vec<(String, String)>>::try_from_uri(uri).map_err(Error::invalid)?;
+    let Some((unknown, _)) = given.iter().find(|(name, _)| !known.contains(&name.as_str())) else { return Ok(()) };
+    let expected = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+    Err(Error::Invalid(format!("unknown query parameter {unknown:?}; this route takes {expected}")).into())
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
+use axum::http::{HeaderMap, header};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -46,6 +47,18 @@ impl Access {
     pub(super) fn may_use(&self, index: &str) -> bool {
         self.indexes.is_empty() || self.indexes.iter().any(|allowed| allowed == index)
     }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Caller {
+    /// The name of their key.
+    pub name: Option<String>,
+    pub access: Access,
+}
+
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
 
 pub(super) fn allow(is_allowed: bool, action: &str) -> Result<()> {

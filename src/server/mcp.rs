@@ -5,8 +5,10 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
+use axum::extract::Request;
+use axum::middleware::Next;
+use axum::response::Response;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -18,10 +20,12 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::app::{App, runtime};
+use super::body;
 use super::failure::Failure;
-use super::guard::Caller;
+use super::keys::{Access, Caller, KeyFile};
+use super::served::Log;
 use super::session::Session;
-use super::{Access, App, KeyFile, Log, Shutdown};
 use crate::{Error, PackedContext, Result, SearchRequest, Viewer};
 
 /// The tools: their descriptions, whether they write, and their parameters' schemas.
@@ -59,13 +63,20 @@ pub(super) fn service(app: Arc<App>) -> StreamableHttpService<Tools, NeverSessio
     StreamableHttpService::new(move || Ok(Tools { app: app.clone(), fixed: None }), Arc::default(), config)
 }
 
+/// Holds a call over HTTP to the same limits of time and size as any other request.
+pub(super) async fn receive(request: Request, next: Next) -> Result<Response, Failure> {
+    let (head, given) = request.into_parts();
+    let bytes = body::receive(given, body::MCP).await?.bytes()?;
+    crate::files::parse::check_record(&String::from_utf8_lossy(&bytes))?;
+    Ok(next.run(Request::from_parts(head, bytes.into())).await)
+}
+
 /// Serves MCP on standard input and output until the client leaves. It reads, and if allowed writes, as `viewer`.
 pub fn serve_stdio(indexes: &[PathBuf], viewer: Viewer, can_write: bool, log: Log) -> Result<()> {
     viewer.check()?;
-    let shutdown = Arc::new(Shutdown(AtomicBool::new(false)));
-    let app = Arc::new(App::new(indexes, KeyFile(PathBuf::new()), can_write, log, &shutdown)?);
+    let app = Arc::new(App::new(indexes, KeyFile(PathBuf::new()), can_write, log)?);
     let fixed = Some(Caller { name: None, access: Access { can_write, indexes: Vec::new(), bound: Some(viewer) } });
-    let outcome = super::runtime()?.block_on(async {
+    let outcome = runtime()?.block_on(async {
         let running = Tools { app: app.clone(), fixed }.serve(rmcp::transport::stdio()).await;
         running
             .map_err(|cause| Error::Invalid(format!("the MCP client did not start a session: {cause}")))?
@@ -73,7 +84,7 @@ pub fn serve_stdio(indexes: &[PathBuf], viewer: Viewer, can_write: bool, log: Lo
             .await
             .map_err(Error::internal)
     });
-    app.close(&shutdown);
+    app.close();
     outcome.map(drop)
 }
 
@@ -144,7 +155,10 @@ fn run(session: &Session, tool: &str, mut arguments: Map<String, Value>) -> Resu
         "history" => json!({"versions": session.history(&text("key")?, Viewer::default())?}),
         "profile" => json!(session.profile(Viewer::default())?),
         "delete" => session.delete(&text("id")?, None).map(|()| json!({"deleted": 1}))?,
-        "add" => json!({"kept": session.add(take(&mut arguments, "documents")?)?.into_result()?}),
+        "add" => {
+            let documents: Vec<Value> = take(&mut arguments, "documents")?;
+            json!({"kept": session.add(documents.into_iter().map(Ok))?.into_result()?})
+        }
         "forget" => json!(session.forget(crate::from_json(arguments.into())?)?),
         "context" => {
             let budget = take::<Option<usize>>(&mut arguments, "budget")?.unwrap_or(PackedContext::DEFAULT_BUDGET);

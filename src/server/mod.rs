@@ -1,10 +1,13 @@
-//! The HTTP server, with its console, Dify's retrieval API and MCP. It only translates to and from [`Index`].
+//! The HTTP server, with its console, Dify's retrieval API and MCP. It only translates to and from [`Index`](crate::Index).
 
+mod app;
+mod body;
 mod dify;
 mod failure;
 mod guard;
 mod keys;
 mod lane;
+mod listen;
 mod mcp;
 mod metrics;
 mod pages;
@@ -12,29 +15,20 @@ mod routes;
 mod served;
 mod session;
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::app::App;
 pub use self::keys::{Access, Key, KeyFile};
-use self::lane::Lane;
 pub use self::mcp::serve_stdio;
-use self::metrics::Metrics;
-use self::served::Served;
+pub use self::served::Log;
+use crate::Result;
 use crate::error::{AtPath, require};
-use crate::{Error, Observer, Result};
-
-/// How long requests under way may take to finish at shutdown.
-const GRACE: Duration = Duration::from_secs(30);
-
-/// Takes one structured log entry. Entries hold no queries, text or keys.
-pub type Log = Arc<dyn Fn(Value) + Send + Sync>;
 
 /// What to serve, and where.
 pub struct Config {
@@ -50,60 +44,6 @@ pub struct Config {
     pub log: Log,
 }
 
-struct App {
-    indexes: BTreeMap<String, Arc<Served>>,
-    keys: KeyFile,
-    /// Once set it stays set, so that deleting the key file opens nothing.
-    needs_key: AtomicBool,
-    mcp_writes: bool,
-    reads: Lane,
-    writes: Lane,
-    metrics: Metrics,
-    log: Log,
-}
-
-/// Tells the indexes' background work to stop.
-struct Shutdown(AtomicBool);
-
-impl Observer for Shutdown {
-    fn should_stop(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-}
-
-impl App {
-    fn new(folders: &[PathBuf], keys: KeyFile, mcp_writes: bool, log: Log, shutdown: &Arc<Shutdown>) -> Result<Self> {
-        let mut indexes = BTreeMap::new();
-        for folder in folders {
-            let served = Served::open(folder, shutdown.clone(), log.clone())?;
-            require!(!indexes.contains_key(&served.name), "two indexes are named {}", served.name);
-            indexes.insert(served.name.clone(), served);
-        }
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let (reads, writes) = (Lane::new(4 * cores, 1024), Lane::new(64, 256));
-        Ok(Self {
-            indexes,
-            keys,
-            needs_key: AtomicBool::new(false),
-            mcp_writes,
-            reads,
-            writes,
-            metrics: Metrics::default(),
-            log,
-        })
-    }
-
-    /// Lets the background work commit what it has.
-    fn close(&self, shutdown: &Shutdown) {
-        shutdown.0.store(true, Relaxed);
-        self.indexes.values().for_each(|served| served.close());
-    }
-}
-
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_multi_thread().enable_all().build().map_err(Error::internal)
-}
-
 /// Serves until `should_stop` returns true, then finishes the requests under way.
 pub fn serve(config: Config, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Result<()> {
     let Config { indexes, address, keys, mcp_writes, log } = config;
@@ -113,29 +53,22 @@ pub fn serve(config: Config, should_stop: impl Fn() -> bool + Send + Sync + 'sta
         is_guarded,
         "{address} can be reached from other machines, so it needs an API key; make one with `laozhen keys add NAME`"
     );
-    let (shutdown, should_stop) = (Arc::new(Shutdown(AtomicBool::new(false))), Arc::new(should_stop));
-    let app = Arc::new(App::new(&indexes, keys, mcp_writes, log.clone(), &shutdown)?);
+    let app = Arc::new(App::new(&indexes, keys, mcp_writes, log.clone())?);
     app.needs_key.store(listed.is_some(), Relaxed);
-    let stopped = |delay: Duration| {
-        let should_stop = should_stop.clone();
-        async move {
-            while !should_stop() {
-                tokio::time::sleep(Duration::from_millis(50)).await;
-            }
-            tokio::time::sleep(delay).await;
+    let stop = async {
+        while !should_stop() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };
-    let runtime = runtime()?;
-    let outcome = runtime.block_on(async {
+    let runtime = app::runtime()?;
+    let outcome: std::io::Result<()> = runtime.block_on(async {
         let listener = tokio::net::TcpListener::bind(address).await?;
-        log(json!({"event": "listening", "url": format!("http://{}", listener.local_addr()?), "indexes": Vec::from_iter(app.indexes.keys()), "keys": listed.is_some()}));
-        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-        tokio::select! {
-            served = axum::serve(listener, routes::router(app.clone())).with_graceful_shutdown(stopped(Duration::ZERO)) => served,
-            () = stopped(GRACE) => Ok(()),
-        }
+        let (url, names) = (format!("http://{}", listener.local_addr()?), Vec::from_iter(app.indexes.keys()));
+        log(json!({"event": "listening", "url": url, "indexes": names, "keys": listed.is_some()}));
+        listen::serve(listener, routes::router(app.clone()), stop).await;
+        Ok(())
     });
-    app.close(&shutdown);
+    app.close();
     runtime.shutdown_timeout(Duration::from_secs(1));
     outcome.at(address.to_string()).inspect(|()| log(json!({"event": "stopped"})))
 }

@@ -1,12 +1,9 @@
 //! What needs no key: the console's files, the health check and the API's description.
 
-use std::sync::Arc;
-
 use axum::http::header;
 use axum::routing::get;
 use axum::{Json, Router};
-
-use super::App;
+use utoipa::openapi::OpenApi;
 
 const FILES: [(&str, &str, &str); 5] = [
     ("/", "text/html; charset=utf-8", include_str!("console/index.html")),
@@ -21,10 +18,10 @@ pub(super) fn is_public(route: &str) -> bool {
     ["/health", "/openapi.json"].contains(&route) || FILES.iter().any(|&(path, ..)| path == route)
 }
 
-pub(super) fn router() -> Router<Arc<App>> {
+pub(super) fn router<S: Clone + Send + Sync + 'static>(description: fn() -> OpenApi) -> Router<S> {
     let fixed = Router::new()
         .route("/health", get(async || Json(serde_json::json!({"status": "ok"}))))
-        .route("/openapi.json", get(async || Json(super::routes::description())));
+        .route("/openapi.json", get(async move || Json(description())));
     FILES.into_iter().fold(fixed, |router, (path, kind, contents)| {
         router.route(
             path,

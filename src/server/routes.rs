@@ -2,27 +2,30 @@
 
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::{FromRequestParts, Query, RawPathParams, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post, put};
+use axum::routing::{any_service, get, post, put};
 use axum::{Extension, Json, Router};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{IntoParams, IntoResponses, OpenApi, ToSchema};
 
+use super::app::App;
+use super::body::{self, Received};
 use super::failure::{ErrorBody, Failure};
-use super::guard::{self, Caller, LARGE_BODY, parse, read_body, read_json};
+use super::keys::Caller;
 use super::session::Session;
-use super::{App, dify, mcp, pages};
-use crate::sync::SyncReport;
+use super::{dify, guard, mcp, pages};
+use crate::analysis::strict_utf8;
+use crate::files::parse;
+use crate::sync::{SyncReport, Upload};
 use crate::{
-    AddReport, AuditEntry, Document, Error, Fact, ForgetReport, ForgetRequest, Mode, PackedContext, Profile,
-    SearchRequest, SearchResponse, Settings, Stats, Viewer, WordList,
+    AddReport, AuditEntry, Document, Error, Fact, ForgetReport, ForgetRequest, PackedContext, Profile, SearchRequest,
+    SearchResponse, Settings, Stats, Viewer, WordList,
 };
 
 type Reply<T> = Result<Json<T>, Failure>;
@@ -43,14 +46,14 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .route("/forget", post(forget))
         .route("/freeze", post(freeze))
         .route("/audit", get(audit));
-    pages::router()
+    pages::router(description)
         .route("/v1/indexes", get(indexes))
         .nest("/v1/indexes/{name}", index)
         .route("/metrics", get(async |State(app): State<Arc<App>>| app.metrics.render()))
         .route("/retrieval", post(dify::retrieve))
         // Some versions of Dify keep the endpoint's trailing slash.
         .route("//retrieval", post(dify::retrieve))
-        .route_service("/mcp", mcp::service(app.clone()))
+        .route("/mcp", any_service(mcp::service(app.clone())).layer(axum::middleware::from_fn(mcp::receive)))
         .fallback(async || Failure::not_found("route"))
         .method_not_allowed_fallback(async || {
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method")
@@ -68,7 +71,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
 )]
 struct Api;
 
-pub(super) fn description() -> utoipa::openapi::OpenApi {
+fn description() -> utoipa::openapi::OpenApi {
     let mut api = Api::openapi();
     api.components
         .get_or_insert_default()
@@ -130,39 +133,73 @@ impl Call {
         self.app.reads.enter(1).await?.run(move || work(&self.session)).await.map(Json)
     }
 
-    /// A body is read only in its turn, and a large one counts for several, which bounds the memory that writes take.
     async fn write<T: Send + 'static>(
         self,
         body: Body,
-        work: impl FnOnce(&Session, &[u8]) -> Result<T, Failure> + Send + 'static,
+        work: impl FnOnce(&Session, Received) -> Result<T, Failure> + Send + 'static,
     ) -> Reply<T> {
+        let received = self.receive(body).await?;
+        self.write_received(received, work).await
+    }
+
+    async fn receive(&self, body: Body) -> Result<Received, Failure> {
         self.session.writer()?;
-        let size = body.size_hint().upper().map_or(LARGE_BODY, |size| LARGE_BODY.min(size as usize));
-        let turn = self.app.writes.enter(1 + (size >> 21) as u32).await?;
-        let bytes = read_body(body, LARGE_BODY).await?;
-        turn.run(move || work(&self.session, &bytes)).await.map(Json)
+        body::receive(body, body::LARGE).await
+    }
+
+    /// A large body counts for several writes, which bounds the memory that they take together.
+    async fn write_received<T: Send + 'static>(
+        self,
+        received: Received,
+        work: impl FnOnce(&Session, Received) -> Result<T, Failure> + Send + 'static,
+    ) -> Reply<T> {
+        let turn = self.app.writes.enter(1 + (received.size >> 21) as u32).await?;
+        turn.run(move || work(&self.session, received)).await.map(Json)
     }
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
 struct Who {
     /// The scope to act for.
     scope: Option<String>,
     /// The groups to act for, separated by commas.
     groups: Option<String>,
-    /// For a history: the fact's key.
-    key: Option<String>,
 }
 
 impl From<Who> for Viewer {
     fn from(who: Who) -> Self {
-        Self {
-            scope: who.scope,
-            groups: who.groups.iter().flat_map(|groups| groups.split_terminator(',')).map(Into::into).collect(),
-        }
+        Self { scope: who.scope, groups: who.groups.as_deref().map(names).unwrap_or_default() }
     }
+}
+
+fn names(joined: &str) -> Vec<String> {
+    joined.split_terminator(',').map(Into::into).collect()
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct InScope {
+    /// The document's scope.
+    scope: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OfFact {
+    /// The fact's key.
+    key: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Audience {
+    /// The groups that may read the file, separated by commas. Without it, a file keeps those of the one it replaces.
+    readers: Option<String>,
+    /// The scope to file it under.
+    scope: Option<String>,
+    /// Drops the readers of the file that it replaces.
+    public: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -181,7 +218,6 @@ struct ListText {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
 struct Budget {
     /// The most characters to return; 2,000 unless given.
     budget: Option<usize>,
@@ -212,28 +248,15 @@ async fn indexes(State(app): State<Arc<App>>, Extension(caller): Extension<Calle
 /// Searches.
 #[utoipa::path(post, path = "/v1/indexes/{name}/search", params(Named), request_body = SearchRequest, responses((status = 200, body = SearchResponse), Failures))]
 async fn search(call: Call, body: Body) -> Reply<SearchResponse> {
-    let request = read_json(body).await?;
-    // Answering in place saves two changes of thread.
-    if is_brief(&request) {
-        return call.session.search(request).map(Json);
-    }
-    call.read(|session| session.search(request)).await
-}
-
-/// Whether a search is small enough for a network thread, and needs no model and no filter.
-fn is_brief(request: &SearchRequest) -> bool {
-    (request.mode == Mode::Lexical || request.vector.is_some())
-        && request.filter.is_none()
-        && request.groups.len() <= 16
-        && request.query.len() <= 256
-        && request.hits_wanted() <= 100
+    let received = body::receive(body, body::SMALL).await?;
+    call.read(|session| session.search(received.json()?)).await
 }
 
 /// Packs pinned facts and hits into a budget of characters.
 #[utoipa::path(post, path = "/v1/indexes/{name}/context", params(Named, Budget), request_body = SearchRequest, responses((status = 200, body = PackedContext), Failures))]
 async fn context(call: Call, body: Body) -> Reply<PackedContext> {
-    let (Budget { budget }, request) = (call.query()?, read_json(body).await?);
-    call.read(move |session| session.context(request, budget.unwrap_or(PackedContext::DEFAULT_BUDGET))).await
+    let (Budget { budget }, received) = (call.query()?, body::receive(body, body::SMALL).await?);
+    call.read(move |session| session.context(received.json()?, budget.unwrap_or(PackedContext::DEFAULT_BUDGET))).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -250,16 +273,20 @@ struct PartlyWritten {
 #[utoipa::path(post, path = "/v1/indexes/{name}/documents", params(Named), request_body = Vec<Document>,
     responses((status = 200, body = AddReport), (status = 422, body = PartlyWritten), Failures))]
 async fn add(call: Call, body: Body) -> Result<Response, Failure> {
-    let Json(report) = call
-        .write(body, |session, bytes| match parse(bytes)? {
-            Value::Array(documents) => session.add(documents),
-            _ => Err(Error::invalid("expected a JSON array of documents").into()),
-        })
-        .await?;
+    let Json(report) = call.write(body, |session, received| session.add(listed_values(received.bytes()?)?)).await?;
     let Some(first) = report.rejected.first() else { return Ok(Json(report).into_response()) };
     let status = if first.code == "forbidden" { StatusCode::FORBIDDEN } else { StatusCode::UNPROCESSABLE_ENTITY };
     let error = Failure::new(status, first.code, format!("document {}: {}", first.position, first.message));
     Ok((status, Json(PartlyWritten { error, report })).into_response())
+}
+
+/// The items of a JSON array, each parsed only when it is wanted.
+fn listed_values(bytes: Vec<u8>) -> crate::Result<impl ExactSizeIterator<Item = crate::Result<serde_json::Value>>> {
+    let text = strict_utf8(&bytes).map_err(|error| error.within("the body"))?;
+    crate::error::require!(text.trim_start().starts_with('['), "expected a JSON array of documents");
+    let place = |item: &str| (item.as_ptr().addr() - bytes.as_ptr().addr(), item.len());
+    let places: Vec<_> = parse::list(text).map_err(|error| error.within("the body"))?.into_iter().map(place).collect();
+    Ok(places.into_iter().map(move |(start, length)| parse::record(strict_utf8(&bytes[start..][..length])?)))
 }
 
 /// A document as it was given.
@@ -270,18 +297,26 @@ async fn fetch(call: Call) -> Reply<Document> {
 }
 
 /// Deletes a document.
-#[utoipa::path(delete, path = "/v1/indexes/{name}/documents/{id}", params(Named, ("id" = String, Path), Who), responses((status = 200, body = Deleted), Failures))]
+#[utoipa::path(delete, path = "/v1/indexes/{name}/documents/{id}", params(Named, ("id" = String, Path), InScope), responses((status = 200, body = Deleted), Failures))]
 async fn delete(call: Call) -> Reply<Deleted> {
-    let (id, who) = (call.id.clone(), call.query::<Who>()?);
-    call.write(Body::empty(), move |session, _| session.delete(&id, who.scope).map(|()| Deleted { deleted: 1 })).await
+    let (id, InScope { scope }) = (call.id.clone(), call.query()?);
+    call.write(Body::empty(), move |session, _| session.delete(&id, scope).map(|()| Deleted { deleted: 1 })).await
 }
 
 /// Indexes the body as the file `uploads/{id}`; its extension gives its format.
-#[utoipa::path(put, path = "/v1/indexes/{name}/files/{id}", params(Named, ("id" = String, Path)),
+#[utoipa::path(put, path = "/v1/indexes/{name}/files/{id}", params(Named, ("id" = String, Path), Audience),
     request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, body = SyncReport), Failures))]
 async fn upload(call: Call, body: Body) -> Reply<SyncReport> {
-    let name = call.id.clone();
-    call.write(body, move |session, bytes| session.upload(&name, bytes)).await
+    let (name, Audience { readers, scope, public }) = (call.id.clone(), call.query()?);
+    let upload = Upload { readers: readers.as_deref().map(names), scope, public: public.unwrap_or(false) };
+    let received = call.receive(body).await?;
+    let turn = call.app.uploads.enter(if received.size > body::SMALL { 2 } else { 1 }).await?;
+    call.write_received(received, move |session, received| {
+        let report = session.upload(&name, &received.bytes()?, &upload)?;
+        drop(turn);
+        if report.embedded > 0 { session.await_vectors().map(|()| report) } else { Ok(report) }
+    })
+    .await
 }
 
 /// The figures of what the caller may see.
@@ -295,8 +330,8 @@ async fn word_list(call: Call, list: WordList) -> Reply<ListText> {
 }
 
 async fn set_word_list(call: Call, body: Body, list: WordList) -> Reply<ListText> {
-    call.write(body, move |session, bytes| {
-        let given: ListText = crate::from_json(parse(bytes)?)?;
+    call.write(body, move |session, received| {
+        let given: ListText = received.json()?;
         Ok(session.whole(true)?.set_word_list(list, &given.text).map(|()| given)?)
     })
     .await
@@ -335,14 +370,13 @@ async fn settings(call: Call) -> Reply<Settings> {
 /// Changes the settings that the body names, and leaves the others.
 #[utoipa::path(put, path = "/v1/indexes/{name}/settings", params(Named), request_body = Settings, responses((status = 200, body = Settings), Failures))]
 async fn set_settings(call: Call, body: Body) -> Reply<Settings> {
-    call.write(body, |session, bytes| Ok(session.whole(true)?.update_settings(parse(bytes)?)?)).await
+    call.write(body, |session, received| Ok(session.whole(true)?.update_settings(received.json()?)?)).await
 }
 
 /// The versions of the fact `key`, oldest first.
-#[utoipa::path(get, path = "/v1/indexes/{name}/history", params(Named, Who), responses((status = 200, body = Vec<Fact>), Failures))]
+#[utoipa::path(get, path = "/v1/indexes/{name}/history", params(Named, OfFact, Who), responses((status = 200, body = Vec<Fact>), Failures))]
 async fn history(call: Call) -> Reply<Vec<Fact>> {
-    let mut who: Who = call.query()?;
-    let key = who.key.take().ok_or_else(|| Error::invalid("a history needs a `key`"))?;
+    let (OfFact { key }, who): (_, Who) = (call.query()?, call.query()?);
     call.read(move |session| session.history(&key, who.into())).await
 }
 
@@ -356,14 +390,14 @@ async fn profile(call: Call) -> Reply<Profile> {
 /// Erases documents, their versions and what derives from them.
 #[utoipa::path(post, path = "/v1/indexes/{name}/forget", params(Named), request_body = ForgetRequest, responses((status = 200, body = ForgetReport), Failures))]
 async fn forget(call: Call, body: Body) -> Reply<ForgetReport> {
-    call.write(body, |session, bytes| session.forget(crate::from_json(parse(bytes)?)?)).await
+    call.write(body, |session, received| session.forget(received.json()?)).await
 }
 
 /// Freezes or thaws a scope.
 #[utoipa::path(post, path = "/v1/indexes/{name}/freeze", params(Named), request_body = Freeze, responses((status = 200, body = Freeze), Failures))]
 async fn freeze(call: Call, body: Body) -> Reply<Freeze> {
-    call.write(body, |session, bytes| {
-        let asked: Freeze = crate::from_json(parse(bytes)?)?;
+    call.write(body, |session, received| {
+        let asked: Freeze = received.json()?;
         session.set_frozen(&asked.scope, asked.frozen).map(|()| asked)
     })
     .await

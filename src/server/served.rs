@@ -2,24 +2,39 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::failure::Failure;
-use super::{Log, Shutdown};
-use crate::engine::{Batch, Entry};
+use crate::engine::{Author, Index, Options, Writer};
 use crate::error::AtPath;
-use crate::{AddReport, Document, Error, Index, Observer, Options, Viewer};
+use crate::{AddReport, Document, Error, Observer, Viewer};
+
+/// Takes one structured log entry. Entries hold no queries, text or keys.
+pub type Log = Arc<dyn Fn(Value) + Send + Sync>;
+
+/// Tells the indexes' background work to stop.
+#[derive(Default)]
+pub(super) struct Shutdown(pub AtomicBool);
+
+impl Observer for Shutdown {
+    fn should_stop(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
+
+type Documents = Box<dyn ExactSizeIterator<Item = crate::Result<Document>> + Send>;
 
 /// How long a write that left vectors pending waits for them before it answers.
-const VECTOR_PATIENCE: Duration = Duration::from_secs(30);
+const VECTOR_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Waiting {
-    documents: Vec<crate::Result<Document>>,
+    documents: Documents,
     writer: Option<Viewer>,
     reply: SyncSender<Result<(AddReport, bool), Failure>>,
 }
@@ -63,18 +78,7 @@ impl Served {
     }
 
     /// Writes documents in one commit with whatever else is waiting.
-    pub fn add(
-        &self,
-        mut documents: Vec<crate::Result<Document>>,
-        writer: Option<Viewer>,
-    ) -> Result<AddReport, Failure> {
-        for document in &mut documents {
-            if let (Ok(inner), Some(writer)) = (&mut *document, &writer)
-                && let Err(refusal) = writer.confine(inner)
-            {
-                *document = Err(refusal);
-            }
-        }
+    pub fn add(&self, documents: Documents, writer: Option<Viewer>) -> Result<AddReport, Failure> {
         let (reply, replied) = sync_channel(1);
         self.waiting.lock().push(Waiting { documents, writer, reply });
         let turn = self.committer.lock();
@@ -88,22 +92,25 @@ impl Served {
     }
 
     fn commit(&self, requests: Vec<Waiting>) {
-        let (mut batch, mut replies) = (Batch::default(), Vec::new());
+        let (mut reports, mut replies) = (vec![AddReport::default(); requests.len()], Vec::new());
+        let mut count = |request: usize, outcome| reports[request].count(outcome);
+        let mut inputs = Vec::new();
         for Waiting { documents, writer, reply } in requests {
             replies.push((documents.len(), reply));
-            documents.into_iter().for_each(|document| batch.push(document.map(Entry::from), writer.clone()));
+            inputs.push((documents, Author::direct(writer)));
         }
-        let mut committed = self
-            .index
-            .commit(batch)
-            .map(|committed| (committed.left_pending(), committed.outcomes.into_iter()))
-            .map_err(Failure::from);
-        for (count, reply) in replies {
-            let answer = committed.as_mut().map_err(|failure| failure.clone()).map(|(left_pending, outcomes)| {
-                let mut report = AddReport::default();
-                outcomes.take(count).enumerate().for_each(|(position, outcome)| report.count(position, outcome));
-                (report, *left_pending)
-            });
+        let written = Writer::new(&self.index, None, &mut count).and_then(|mut writer| {
+            for (request, (documents, author)) in inputs.into_iter().enumerate() {
+                documents.into_iter().try_for_each(|document| writer.push(document.into(), &author, request))?;
+            }
+            writer.finish()
+        });
+        let left_pending = written.map(|written| written.left_pending).map_err(Failure::from);
+        for (report, (count, reply)) in reports.into_iter().zip(replies) {
+            // A request that was committed before a later one failed has succeeded.
+            let answer =
+                if report.len() == count { Ok(left_pending.clone().unwrap_or(false)) } else { left_pending.clone() };
+            let answer = answer.map(|left_pending| (report, left_pending));
             // Its caller cannot have left: it is waiting for the lock that we hold.
             let _ = reply.send(answer);
         }
@@ -112,7 +119,7 @@ impl Served {
     /// Starts the background work, and if asked waits a while for its vectors.
     pub fn after_write(&self, waits_for_vectors: bool) -> Result<(), Failure> {
         let _ = self.wake.try_send(());
-        let deadline = Instant::now() + VECTOR_PATIENCE;
+        let deadline = Instant::now() + VECTOR_TIMEOUT;
         while waits_for_vectors && Instant::now() < deadline && self.index.has_pending_vectors()? {
             std::thread::sleep(Duration::from_millis(20));
         }

@@ -4,40 +4,22 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::App;
 use super::failure::Failure;
-use super::guard::Caller;
-use super::keys::allow;
+use super::keys::{Caller, allow};
 use super::served::Served;
-use crate::index::Header;
-use crate::sync::{SyncReport, UPLOADS};
+use crate::engine::Index;
+use crate::sync::{SyncReport, UPLOADS, Upload};
 use crate::time::Clock;
 use crate::{
-    AddReport, Document, Fact, ForgetReport, ForgetRequest, Index, PackedContext, Profile, SearchRequest,
-    SearchResponse, Stats, Viewer,
+    AddReport, Document, Fact, ForgetReport, ForgetRequest, PackedContext, Profile, SearchRequest, SearchResponse,
+    Stats, Viewer,
 };
 
 type Result<T> = std::result::Result<T, Failure>;
 
 pub(super) struct Session {
-    served: Arc<Served>,
-    caller: Caller,
-}
-
-impl App {
-    /// An index that the caller may not use does not exist for them.
-    pub(super) fn session(&self, caller: Caller, name: &str) -> Result<Session> {
-        let served = self
-            .indexes
-            .get(name)
-            .filter(|_| caller.access.may_use(name))
-            .ok_or_else(|| Failure::not_found("index"))?;
-        Ok(Session { served: served.clone(), caller })
-    }
-
-    pub(super) fn names_for(&self, caller: &Caller) -> Vec<String> {
-        self.indexes.keys().filter(|name| caller.access.may_use(name)).cloned().collect()
-    }
+    pub served: Arc<Served>,
+    pub caller: Caller,
 }
 
 impl Session {
@@ -90,16 +72,23 @@ impl Session {
         Ok(self.caller.access.viewer(Viewer { scope: asked, groups: Vec::new() })?.scope)
     }
 
-    pub fn add(&self, documents: Vec<Value>) -> Result<AddReport> {
-        self.served.add(
-            documents.into_iter().map(|document| Document::from_json(document, &[])).collect(),
-            self.writer()?.cloned(),
-        )
+    /// The documents are parsed only as they are written.
+    pub fn add(
+        &self,
+        documents: impl ExactSizeIterator<Item = crate::Result<Value>> + Send + 'static,
+    ) -> Result<AddReport> {
+        let documents = documents.map(|document| Document::from_json(document?, &[]));
+        self.served.add(Box::new(documents), self.writer()?.cloned())
     }
 
-    pub fn upload(&self, name: &str, bytes: &[u8]) -> Result<SyncReport> {
-        let report = self.served.index.add_file_as(UPLOADS, name, bytes, self.writer()?)?;
-        self.served.after_write(report.added > 0).map(|()| report)
+    /// The file's vectors may still be pending afterwards: see [`Self::await_vectors`].
+    pub fn upload(&self, name: &str, bytes: &[u8], upload: &Upload) -> Result<SyncReport> {
+        let report = self.served.index.upload_as(UPLOADS, name, bytes, upload, self.writer()?)?;
+        self.served.after_write(false).map(|()| report)
+    }
+
+    pub fn await_vectors(&self) -> Result<()> {
+        self.served.after_write(true)
     }
 
     pub fn delete(&self, id: &str, scope: Option<String>) -> Result<()> {
@@ -116,8 +105,7 @@ impl Session {
         let actors: Vec<String> =
             self.caller.name.iter().map(|name| format!("key {name}")).chain(request.actor).collect();
         request.actor = (!actors.is_empty()).then(|| actors.join(" for "));
-        let is_theirs = |Header { document, .. }: &Header| writer.is_none_or(|writer| writer.owns(document));
-        let mut report = self.served.index.forget_within(&request, &is_theirs)?;
+        let mut report = self.served.index.forget_as(&request, writer)?;
         // The entry counts every derived document, seen or not.
         report.audit.take_if(|_| writer.is_some());
         self.served.after_write(false).map(|()| report)

@@ -9,22 +9,28 @@
 //! # }
 //! ```
 
+mod import;
+#[cfg(test)]
+mod model_tests;
 mod plan;
 mod root;
-mod rules;
 mod run;
+mod upload;
 mod walk;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use self::plan::{Plan, Stamp};
+use self::plan::{Plan, ToRead};
 use self::root::Root;
-pub(crate) use self::rules::{Rules, glob};
+use self::run::Run;
+use self::walk::Stamp;
+use crate::Result;
+use crate::engine::Index;
 pub use crate::files::{Columns, Converter, JsonLines};
-use crate::{Index, Result};
+use crate::header::Header;
 
 /// The root of the ids of uploaded files.
 pub const UPLOADS: &str = "uploads";
@@ -42,6 +48,19 @@ pub struct SyncOptions {
     pub dry_run: bool,
     /// Goes on although the folder is empty, has lost most of its files, or is not where its root was.
     pub force: bool,
+}
+
+/// Who may read an uploaded file. With none of these, it keeps the readers and scope of the file that it replaces.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Upload {
+    /// The groups that may see it, within those that the path rules allow.
+    pub readers: Option<Vec<String>>,
+    /// The scope to file it under.
+    pub scope: Option<String>,
+    /// Drops the readers of the file that it replaces.
+    pub public: bool,
 }
 
 /// What a sync did.
@@ -65,7 +84,8 @@ pub struct SyncReport {
     pub read_files: Vec<String>,
     /// The files whose documents were removed, or in a dry run would be.
     pub removed_files: Vec<String>,
-    /// Files and lines that could not be indexed. A file keeps its last good version.
+    /// Files and lines that could not be indexed. A file keeps its last good version, for no more readers than it
+    /// now asks for. Up to 100 lines of one file are listed.
     pub failed: Vec<FileProblem>,
     /// Files of a kind that has no reader, and links.
     pub skipped: Vec<FileProblem>,
@@ -111,55 +131,117 @@ impl Index {
         name: &str,
         metadata_fields: &[String],
     ) -> Result<SyncReport> {
-        run::stream(self, input, name, metadata_fields)
+        let mut report = import::stream(self, input, name, metadata_fields)?;
+        self.settle()?;
+        self.add_refusals(&mut report, |header| header.origin.is_none()).map(|()| report)
     }
 
     /// Indexes the contents of a file as `root/path`, under the index's path rules, in place of any earlier version.
     pub fn add_file(&self, root: &str, path: &str, bytes: &[u8]) -> Result<SyncReport> {
-        self.add_file_as(root, path, bytes, None)
+        self.upload(root, path, bytes, &Upload::default())
+    }
+
+    /// Like [`Self::add_file`], naming who may read the file.
+    pub fn upload(&self, root: &str, path: &str, bytes: &[u8], upload: &Upload) -> Result<SyncReport> {
+        self.upload_as(root, path, bytes, upload, None)
+    }
+
+    /// Lists as failed the wanted documents that have a passage which the embedding server refuses.
+    pub(crate) fn add_refusals(&self, report: &mut SyncReport, is_wanted: impl Fn(&Header) -> bool) -> Result<()> {
+        const CAUSE: &str = "the embedding server refuses it, so it is found only by its words";
+        const LISTED: usize = 1000;
+        let snapshot = self.store.snapshot()?;
+        report.failed.retain(|problem| !problem.cause.ends_with(CAUSE));
+        let most = report.failed.len() + LISTED;
+        for row in snapshot.refused.iter() {
+            let header = snapshot.header(row)?;
+            if is_wanted(&header) && report.failed.len() < most {
+                let (id, ordinal) = (&header.fields.id, snapshot.facts(row).ordinal);
+                let file = header.origin.as_ref().map_or(id.clone(), |origin| origin.name());
+                let of_document = if file == *id { String::new() } else { format!(" of {id}") };
+                report.failed.push(FileProblem { file, cause: format!("passage {ordinal}{of_document}: {CAUSE}") });
+            }
+        }
+        Ok(())
     }
 }
 
-/// Syncs one path again and again. It polls, which works on network shares too, and reads a bad file only once.
+/// Syncs one path again and again. It polls, which works on network shares too.
+///
+/// A failure may pass, so a bad file is tried again: in the next round, and then ever less often.
 pub struct Watcher {
     path: PathBuf,
     options: SyncOptions,
-    failures: HashMap<String, (Stamp, u64, Vec<FileProblem>)>,
+    failures: HashMap<String, Failure>,
+    /// The commit that the last round left. After any other, such as a new rule, every bad file is tried again.
+    generation: u64,
+}
+
+struct Failure {
+    stamp: Stamp,
+    problems: Vec<FileProblem>,
+    attempts: u32,
+    rounds_to_skip: u32,
 }
 
 impl Watcher {
+    /// A bad file is tried at least once in this many rounds.
+    const LONGEST_PAUSE: u32 = 32;
+
     /// Nothing is read until [`Self::sync`].
     pub fn new(path: impl AsRef<Path>, options: SyncOptions) -> Self {
-        Self { path: path.as_ref().to_owned(), options, failures: HashMap::new() }
+        Self { path: path.as_ref().to_owned(), options, failures: HashMap::new(), generation: 0 }
     }
 
     /// One round, as [`Index::sync`].
     pub fn sync(&mut self, index: &Index) -> Result<SyncReport> {
         let snapshot = index.store.snapshot()?;
-        let root = Root::find(index.path(), &snapshot, &self.path, &self.options)?;
-        let rules = Rules::new(&snapshot.manifest.settings.rules)?;
-        let mut plan = Plan::new(&snapshot, &root, &rules, &self.options)?;
-        plan.to_read.retain(|file| {
-            let known = self
-                .failures
-                .get(&root.id(&file.path))
-                .filter(|(stamp, recipe, _)| (stamp, recipe) == (&file.stamp, &file.recipe));
-            known.map(|(.., problems)| plan.report.failed.extend(problems.iter().cloned())).is_none()
-        });
+        self.failures.retain(|_, _| snapshot.manifest.generation == self.generation);
+        let mut root = Root::find(index.path(), &snapshot, &self.path, &self.options)?;
+        let listing = walk::list(&root)?;
+        if !self.options.dry_run {
+            root.remember(index, &snapshot, &listing.files.iter().map(|(path, ..)| path.as_str()).collect())?;
+        }
+        let snapshot = index.store.snapshot()?;
+        let rules = root.rules(&snapshot)?;
+        let mut plan = Plan::new(&snapshot, &root, listing, &rules, &self.options)?;
+        plan.to_read.retain(|file| self.is_due(&root.id(&file.path), file, &mut plan.report));
         if self.options.dry_run {
             plan.report.read_files = plan.to_read.iter().map(|file| root.id(&file.path)).collect();
             return Ok(plan.report);
         }
-        let attempts: Vec<_> = plan.to_read.iter().map(|file| (root.id(&file.path), file.stamp, file.recipe)).collect();
-        root.remember(index, &snapshot)?;
-        let mut report = run::carry_out(index, &snapshot, &root, &rules, plan, &self.options.converters)?;
+        let attempts: Vec<_> = plan.to_read.iter().map(|file| (root.id(&file.path), file.stamp)).collect();
+        let clock = snapshot.clock.at(None)?;
+        let mut report =
+            Run { index, root: &root, rules: &rules, converters: &self.options.converters, clock }.carry_out(plan)?;
+        report.read_files.sort();
         report.failed.sort_by(|a, b| a.file.cmp(&b.file));
-        for (id, stamp, recipe) in attempts {
-            let first = report.failed.partition_point(|problem| problem.file < id);
-            let problems: Vec<_> =
-                report.failed[first..].iter().take_while(|problem| problem.file == id).cloned().collect();
-            self.failures.extend((!problems.is_empty()).then_some((id, (stamp, recipe, problems))));
+        attempts.into_iter().for_each(|(file, stamp)| self.note_attempt(file, stamp, &report));
+        index.settle()?;
+        self.generation = index.store.snapshot()?.manifest.generation;
+        let is_synced = |header: &Header| header.origin.as_ref().is_some_and(|origin| origin.root == root.name);
+        index.add_refusals(&mut report, is_synced).map(|()| report)
+    }
+
+    /// Whether to read a file in this round. If not, its last problems are reported again.
+    fn is_due(&mut self, id: &str, file: &ToRead, report: &mut SyncReport) -> bool {
+        let is_resting = |failure: &&mut Failure| failure.stamp == file.stamp && failure.rounds_to_skip > 0;
+        let Some(failure) = self.failures.get_mut(id).filter(is_resting) else { return true };
+        failure.rounds_to_skip -= 1;
+        report.failed.extend(failure.problems.iter().filter(|_| !file.is_refused).cloned());
+        false
+    }
+
+    /// The report's problems are sorted by file.
+    fn note_attempt(&mut self, file: String, stamp: Stamp, report: &SyncReport) {
+        let first = report.failed.partition_point(|problem| problem.file < file);
+        let problems: Vec<_> =
+            report.failed[first..].iter().take_while(|problem| problem.file == file).cloned().collect();
+        let earlier = self.failures.remove(&file).filter(|failure| failure.stamp == stamp);
+        let attempts = earlier.map_or(0, |failure| failure.attempts);
+        let rounds_to_skip = 2u32.saturating_pow(attempts).min(Self::LONGEST_PAUSE) - 1;
+        if !problems.is_empty() {
+            self.failures.insert(file, Failure { stamp, problems, attempts: attempts + 1, rounds_to_skip });
         }
-        index.settle().map(|()| report)
     }
 }

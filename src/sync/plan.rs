@@ -1,51 +1,21 @@
 //! Compares a folder with what the index remembers of it.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::Metadata;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::root::Root;
-use super::{FileProblem, Rules, SyncOptions, SyncReport, walk};
+use super::root::{Root, is_within};
+use super::walk::{Listing, Stamp};
+use super::{FileProblem, SyncOptions, SyncReport};
+use crate::access::Rules;
 use crate::error::require;
 use crate::files::{Format, READERS_VERSION, extension};
 use crate::index::{Snapshot, keys};
-use crate::{PathRule, Result};
+use crate::{Error, Result};
 
 /// From this many files on, losing most of them looks like an accident.
 const LARGE_FOLDER: usize = 20;
-
-/// What the file system says of a file's last change.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stamp {
-    pub size: u64,
-    modified: i64,
-    /// Unlike the time of modification, a copy cannot set this back.
-    changed: i64,
-}
-
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        #[cfg(unix)]
-        let changed = std::os::unix::fs::MetadataExt::ctime(metadata)
-            .wrapping_mul(1_000_000_000)
-            .wrapping_add(std::os::unix::fs::MetadataExt::ctime_nsec(metadata));
-        #[cfg(not(unix))]
-        let changed = 0;
-        Self { size: metadata.len(), modified: metadata.modified().map_or(0, nanoseconds), changed }
-    }
-
-    /// Some file systems keep time in steps of two seconds, within which a second edit would leave no trace.
-    pub fn is_settled(self) -> bool {
-        self.modified.max(self.changed) < nanoseconds(SystemTime::now() - Duration::from_secs(2))
-    }
-}
-
-fn nanoseconds(time: SystemTime) -> i64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
-}
 
 /// What the index remembers of a file.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -65,7 +35,10 @@ pub(super) struct ToRead {
     pub place: PathBuf,
     pub stamp: Stamp,
     pub recipe: u64,
-    pub rule: PathRule,
+    /// Whether the index has read it before.
+    pub is_known: bool,
+    /// No rule lets it in. It is read only for the readers that it names.
+    pub is_refused: bool,
     /// Its record, if only its contents can have changed.
     pub previous: Option<FileRecord>,
 }
@@ -74,14 +47,19 @@ pub(super) struct ToRead {
 pub(super) struct Plan {
     pub to_read: Vec<ToRead>,
     pub to_remove: Vec<String>,
-    /// Files that stay as they were last read, but under today's rule.
-    pub to_keep: Vec<(String, PathRule)>,
+    /// Why nothing may be added or removed. The run then only narrows access.
+    pub refusal: Option<Error>,
     pub report: SyncReport,
 }
 
 impl Plan {
-    pub fn new(snapshot: &Snapshot, root: &Root, rules: &Rules, options: &SyncOptions) -> Result<Self> {
-        let listing = walk::list(root)?;
+    pub fn new(
+        snapshot: &Snapshot,
+        root: &Root,
+        listing: Listing,
+        rules: &Rules,
+        options: &SyncOptions,
+    ) -> Result<Self> {
         let mut known = remembered(snapshot, root)?;
         let (known_count, mut plan) = (known.len(), Self::default());
         let problem = |path: &str, cause: &str| FileProblem { file: root.id(path), cause: cause.to_owned() };
@@ -95,54 +73,61 @@ impl Plan {
             .extend(listing.links.iter().map(|link| problem(link, "it is a link, and links are not followed")));
         plan.report.failed.extend(listing.unreadable.iter().map(|(path, cause)| problem(path, cause)));
 
-        let (mut new_sizes, mut stranded) = (HashSet::new(), Vec::new());
+        let mut new_sizes = HashSet::new();
         for (path, place, stamp) in listing.files {
             let record = known.remove(&path);
             let is_readable = Format::of(&path).is_some()
                 || options.converters.iter().any(|converter| converter.extension == extension(&path));
-            let rule = match rules.for_file(&root.name, &path) {
-                Err(refusal) if is_readable || record.is_some() => {
-                    plan.report.failed.push(problem(&path, &refusal.to_string()));
-                    plan.to_remove.extend(record.map(|_| path));
-                    continue;
-                }
-                rule => rule.unwrap_or_default(),
-            };
+            // JSON documents may each bring a scope of their own.
+            let may_have_scope = matches!(Format::of(&path), Some(Format::Json | Format::JsonLines));
+            let (is_known, refusal) =
+                (record.is_some(), rules.grant(&root.name, &path).check(false, may_have_scope).err());
+            let refusal = refusal.filter(|_| is_readable || is_known);
+            plan.report.failed.extend(refusal.iter().map(|refusal| problem(&path, &refusal.to_string())));
+            new_sizes.extend((!is_known).then_some(stamp.size));
+            if refusal.is_some() && !is_known {
+                continue;
+            }
             let recipe = xxhash_rust::xxh3::xxh3_64(
-                format!("{READERS_VERSION} {}", serde_json::json!([rule, root.columns(&path)])).as_bytes(),
+                format!("{READERS_VERSION} {}", serde_json::json!(root.columns(&path))).as_bytes(),
             );
             let is_whole = |record: &&FileRecord| {
                 !record.has_documents || snapshot.row_with(&keys::origin(&root.name, &path)).is_some()
             };
             let previous = record.as_ref().filter(|record| record.recipe == recipe).filter(is_whole).cloned();
-            new_sizes.extend(record.is_none().then_some(stamp.size));
             if previous.as_ref().is_some_and(|previous| previous.stamp == stamp && previous.is_settled) {
                 plan.report.unchanged_files += 1;
             } else if is_readable {
-                plan.to_read.push(ToRead { path, place, stamp, recipe, rule, previous });
+                plan.to_read.push(ToRead {
+                    path,
+                    place,
+                    stamp,
+                    recipe,
+                    is_known,
+                    is_refused: refusal.is_some(),
+                    previous,
+                });
             } else {
                 let list = if place == root.start { &mut plan.report.failed } else { &mut plan.report.skipped };
                 list.push(problem(&path, &unsupported(&path)));
-                stranded.extend(record);
             }
         }
         let is_hidden_by_error =
             |record: &FileRecord| listing.unreadable.iter().any(|(folder, _)| is_within(&record.path, folder));
-        let (hidden, gone): (Vec<_>, Vec<_>) = known.into_values().partition(is_hidden_by_error);
-        for FileRecord { path, .. } in stranded.into_iter().chain(hidden) {
-            match rules.for_file(&root.name, &path) {
-                Ok(rule) => plan.to_keep.push((path, rule)),
-                Err(_) => plan.to_remove.push(path),
-            }
+        let gone = known.into_values().filter(|record| !is_hidden_by_error(record));
+        // A file whose size turns up under a new name has probably only moved, perhaps to where fewer may read it.
+        let (moved, lost): (Vec<_>, Vec<_>) = gone.partition(|record| new_sizes.contains(&record.stamp.size));
+        plan.to_remove.extend(moved.into_iter().map(|record| record.path));
+        if options.force || options.dry_run || known_count < LARGE_FOLDER || 2 * lost.len() <= known_count {
+            plan.to_remove.extend(lost.into_iter().map(|record| record.path));
+            plan.to_remove.sort();
+        } else {
+            plan.refusal = Some(Error::Invalid(format!(
+                "{} of the {known_count} files of {} are gone; see them with --dry-run, and pass --force to remove their documents",
+                lost.len(),
+                root.start.display()
+            )));
         }
-        // A file whose size turns up under a new name has probably only moved.
-        let lost = gone.iter().filter(|record| !new_sizes.contains(&record.stamp.size)).count();
-        require!(
-            options.force || options.dry_run || known_count < LARGE_FOLDER || 2 * lost <= known_count,
-            "{lost} of the {known_count} files of {} are gone; see them with --dry-run, and pass --force to remove their documents",
-            root.start.display()
-        );
-        plan.to_remove.extend(gone.into_iter().map(|record| record.path));
         plan.report.removed_files = plan.to_remove.iter().map(|path| root.id(path)).collect();
         Ok(plan)
     }
@@ -152,15 +137,11 @@ impl Plan {
 fn remembered(snapshot: &Snapshot, root: &Root) -> Result<BTreeMap<String, FileRecord>> {
     let records: Vec<FileRecord> = snapshot.records(&keys::record(&["file", &root.name]))?;
     let mut known: BTreeMap<_, _> = records.into_iter().map(|record| (record.path.clone(), record)).collect();
-    for path in snapshot.names_under(&keys::origins(&root.name)) {
+    for path in snapshot.keys_under(&keys::origins(Some(&root.name))).into_iter().filter_map(|mut file| file.pop()) {
         known.entry(path.clone()).or_insert_with(|| FileRecord { path, ..FileRecord::default() });
     }
     known.retain(|path, _| is_within(path, &root.within));
     Ok(known)
-}
-
-fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 pub(super) fn unsupported(path: &str) -> String {

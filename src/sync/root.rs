@@ -1,17 +1,20 @@
 //! The folders that an index is kept in step with, each under a name of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::walk::portable;
 use super::{Columns, SyncOptions};
+use crate::Result;
+use crate::access::Rules;
+use crate::analysis::decode;
 use crate::api::check_name;
+use crate::engine::Index;
+use crate::engine::access::{Regrant, synced_folders};
 use crate::error::{AtPath, require};
-use crate::index::{Snapshot, keys};
-use crate::{Index, Result};
+use crate::index::{Snapshot, Transaction, keys};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Record {
@@ -66,6 +69,10 @@ impl Root {
         require!(!name.contains('/'), "the root's name {name:?} has a `/`");
 
         let record = known.iter().find(|record| record.name == name);
+        require!(
+            record.is_some() || snapshot.keys_under(&keys::origins(Some(&name))).is_empty(),
+            "the name {name} belongs to uploaded files; give this folder another with --root"
+        );
         if let Some(record) = record.filter(|record| Path::new(&record.folder) != folder && !options.force) {
             let has_moved = !Path::new(&record.folder).exists()
                 && offset(record.index.as_ref(), record.folder.as_ref()) == offset(&index, &folder);
@@ -99,25 +106,115 @@ impl Root {
         format!("{}/{path}", self.name)
     }
 
-    pub fn remember(&self, index: &Index, snapshot: &Snapshot) -> Result<()> {
-        let key = keys::record(&["root", &self.name]);
-        let [folder, index_folder] = [&self.folder, &self.index].map(|path| path.to_string_lossy().into_owned());
-        let record = Record {
-            name: self.name.clone(),
-            folder,
-            index: index_folder,
-            columns: self.columns.clone(),
-            is_whole: self.is_whole,
-        };
-        if snapshot.record(&key)?.as_ref() == Some(&record) {
-            Ok(())
-        } else {
-            index.store.write(|transaction| transaction.put_record(key, &record))
-        }
+    /// The index's rules, as they apply once this root is known.
+    pub fn rules(&self, snapshot: &Snapshot) -> Result<Rules> {
+        let mut folders = synced_folders(snapshot)?;
+        folders.insert(self.name.clone(), self.folder.to_string_lossy().into_owned());
+        Rules::new(&snapshot.manifest.settings.rules, folders)
     }
+
+    /// Records the root, and takes over those of its `listed` files that were indexed under a root inside it.
+    ///
+    /// Otherwise such a file would have a second copy, which no sync of this folder narrows or removes.
+    pub fn remember(&mut self, index: &Index, snapshot: &Snapshot, listed: &HashSet<&str>) -> Result<()> {
+        let key = keys::record(&["root", &self.name]);
+        if snapshot.record(&key)? == Some(self.record()) && self.inner_roots(snapshot, listed)?.is_empty() {
+            return Ok(());
+        }
+        index.store.write(|transaction| {
+            let snapshot = transaction.snapshot.clone();
+            let rules = self.rules(&snapshot)?;
+            if snapshot.record(&key)?.is_some_and(|known: Record| known.folder != self.record().folder) {
+                Regrant::new(transaction, &rules).files(Some(&self.name))?;
+            }
+            self.take_over(transaction, &rules, self.inner_roots(&snapshot, listed)?)?;
+            transaction.put_record(key, &self.record())
+        })
+    }
+
+    fn record(&self) -> Record {
+        let [folder, index] = [&self.folder, &self.index].map(|path| path.to_string_lossy().into_owned());
+        Record { name: self.name.clone(), folder, index, columns: self.columns.clone(), is_whole: self.is_whole }
+    }
+
+    fn inner_roots(&self, snapshot: &Snapshot, listed: &HashSet<&str>) -> Result<Vec<InnerRoot>> {
+        let mut found = Vec::new();
+        for record in snapshot.records::<Record>(&keys::record(&["root"]))? {
+            let below = Path::new(&record.folder).strip_prefix(&self.folder).map(portable).unwrap_or_default();
+            if below.is_empty() || record.name == self.name {
+                continue;
+            }
+            let files =
+                snapshot.keys_under(&keys::origins(Some(&record.name))).into_iter().filter_map(|mut file| file.pop());
+            // What this walk passes over, such as a hidden folder, stays with its own root.
+            let (taken, left): (Vec<String>, Vec<String>) = files.partition(|file| {
+                let path = format!("{below}/{file}");
+                listed.contains(&*path)
+                    || (is_within(&path, &self.within)
+                        && self.folder.join(path).try_exists().is_ok_and(|exists| !exists))
+            });
+            found.extend((!taken.is_empty()).then_some(InnerRoot {
+                record,
+                below,
+                taken,
+                is_emptied: left.is_empty(),
+            }));
+        }
+        Ok(found)
+    }
+
+    /// The documents keep their ids until their files are read.
+    fn take_over(&mut self, transaction: &mut Transaction, rules: &Rules, inner: Vec<InnerRoot>) -> Result<()> {
+        let snapshot = transaction.snapshot.clone();
+        for InnerRoot { record, below, taken, is_emptied } in inner {
+            for file in taken {
+                let path = format!("{below}/{file}");
+                transaction.delete_with(&keys::synced_file(&record.name, &file));
+                transaction.delete_with(&keys::synced_file(&self.name, &path));
+                let mut regrant = Regrant::new(transaction, rules);
+                for row in snapshot.rows_with(&keys::origin(&record.name, &file)) {
+                    regrant.document(row, |header| {
+                        header
+                            .origin
+                            .iter_mut()
+                            .for_each(|origin| (origin.root, origin.path) = (self.name.clone(), path.clone()));
+                    })?;
+                }
+            }
+            for (path, columns) in record.columns {
+                self.columns.entry(format!("{below}/{path}").trim_end_matches('/').to_owned()).or_insert(columns);
+            }
+            if is_emptied {
+                transaction.delete_with(&keys::record(&["root", &record.name]));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A root whose folder lies inside the one that is being synced.
+struct InnerRoot {
+    record: Record,
+    /// Its path below the outer folder.
+    below: String,
+    /// Its files that the outer root takes over, and whether those are all.
+    taken: Vec<String>,
+    is_emptied: bool,
 }
 
 /// How to get from one folder to another: the steps up, then the path down.
 fn offset<'a>(from: &Path, to: &'a Path) -> Option<(usize, &'a Path)> {
     from.ancestors().enumerate().find_map(|(steps, ancestor)| Some((steps, to.strip_prefix(ancestor).ok()?)))
+}
+
+pub(super) fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// A path with `/` on every platform, and its names in Unicode even if an old archive left them in GBK.
+pub(super) fn portable(path: &Path) -> String {
+    let name = |part: &std::ffi::OsStr| {
+        decode(part.as_encoded_bytes()).unwrap_or_else(|_| part.to_string_lossy()).into_owned()
+    };
+    path.iter().map(name).collect::<Vec<_>>().join("/")
 }

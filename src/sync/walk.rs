@@ -1,13 +1,45 @@
 //! Lists the files of a folder.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::plan::Stamp;
-use super::root::Root;
+use serde::{Deserialize, Serialize};
+
+use super::root::{Root, portable};
 use crate::Result;
-use crate::analysis::decode;
 use crate::error::AtPath;
 use crate::index::Store;
+
+/// What the file system says of a file's last change.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Stamp {
+    pub size: u64,
+    modified: i64,
+    /// Unlike the time of modification, a copy cannot set this back.
+    changed: i64,
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let changed = std::os::unix::fs::MetadataExt::ctime(metadata)
+            .wrapping_mul(1_000_000_000)
+            .wrapping_add(std::os::unix::fs::MetadataExt::ctime_nsec(metadata));
+        #[cfg(not(unix))]
+        let changed = 0;
+        Self { size: metadata.len(), modified: metadata.modified().map_or(0, nanoseconds), changed }
+    }
+
+    /// Some file systems keep time in steps of two seconds, within which a second edit would leave no trace.
+    pub fn is_settled(self) -> bool {
+        self.modified.max(self.changed) < nanoseconds(SystemTime::now() - Duration::from_secs(2))
+    }
+}
+
+fn nanoseconds(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+}
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -62,12 +94,4 @@ fn path_of(error: &ignore::Error) -> Option<&Path> {
         ignore::Error::WithDepth { err, .. } => path_of(err),
         _ => None,
     }
-}
-
-/// A path with `/` on every platform, and its names in Unicode even if an old archive left them in GBK.
-pub(super) fn portable(path: &Path) -> String {
-    let name = |part: &std::ffi::OsStr| {
-        decode(part.as_encoded_bytes()).unwrap_or_else(|_| part.to_string_lossy()).into_owned()
-    };
-    path.iter().map(name).collect::<Vec<_>>().join("/")
 }

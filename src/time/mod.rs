@@ -18,6 +18,7 @@ mod clock;
 mod cursor;
 mod english;
 mod festivals;
+mod file_names;
 mod grammar;
 mod guard;
 mod parts;
@@ -25,6 +26,9 @@ mod resolve;
 mod scan;
 mod time_of_day;
 
+#[cfg(feature = "files")]
+pub(crate) use self::file_names::date_in_name;
+pub(crate) use self::file_names::year_in_name;
 pub use clock::{Clock, DEFAULT_ZONE, TimeSpan};
 pub(crate) use clock::{DAY, Interval, Mention};
 

@@ -4,7 +4,7 @@ use hnsw_rs::prelude::{Distance, Hnsw};
 use rayon::prelude::*;
 
 use super::{GraphBuf, Matrix};
-use crate::{Observer, Result, Stage};
+use crate::{Observer, Result, Stage, parallel};
 
 /// HNSW's M. The bottom layer has up to twice as many links.
 const LINKS: usize = 24;
@@ -30,14 +30,14 @@ pub(crate) fn build_graph(matrix: Matrix, observer: &dyn Observer) -> Result<Gra
     // Documents arrive topic by topic, and a graph grown in that order links its topics badly.
     fastrand::Rng::with_seed(0).shuffle(&mut rows);
     let entries = rows[..rows.len().div_ceil(ENTRY_SPACING)].to_vec();
-    group_by_region(matrix, &mut rows);
+    parallel::run(|| group_by_region(matrix, &mut rows));
     let hnsw = Hnsw::new(LINKS, rows.len(), 16, BUILD_BEAM, ByRow(matrix));
     let insert = |&row: &u32| hnsw.insert_slice((&[row], row as usize));
     let (seed, rest) = rows.split_at(rows.len().min(64));
     seed.iter().for_each(insert);
     for (index, step) in rest.chunks(STEP).enumerate() {
         observer.step(Stage::Merge, index * STEP, rows.len())?;
-        step.par_iter().for_each(insert);
+        parallel::run(|| step.par_iter().for_each(insert));
     }
     observer.step(Stage::Merge, rows.len(), rows.len())?;
 

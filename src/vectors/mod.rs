@@ -46,6 +46,9 @@ pub(crate) fn quantize(values: &[f32], bytes: &mut [i8]) -> f32 {
     scale
 }
 
+/// The scale of a [refused](Quantized::refused) vector. It equals 0, and differs from it only in its sign.
+const REFUSED: f32 = -0.0;
+
 #[derive(Clone)]
 pub(crate) struct Quantized {
     pub bytes: Vec<i8>,
@@ -57,6 +60,15 @@ impl Quantized {
         let mut bytes = vec![0; stride(vector.len())];
         let scale = quantize(vector, &mut bytes);
         Self { bytes, scale }
+    }
+
+    /// Marks a passage that the embedding server refused. It counts as having no vector, and as not waiting for one.
+    pub fn refused(dimensions: usize) -> Self {
+        Self { bytes: vec![0; stride(dimensions)], scale: REFUSED }
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.scale.is_sign_negative()
     }
 
     pub fn parts(&self) -> (&[i8], f32) {
@@ -86,9 +98,9 @@ impl<'a> Matrix<'a> {
         &self.bytes[row as usize * self.stride..][..self.stride]
     }
 
-    /// A row's bytes and scale.
+    /// A row's bytes and scale, or the mark of a refusal.
     pub fn get(&self, row: u32) -> Option<(&'a [i8], f32)> {
-        self.has(row).then(|| (self.bytes(row), self.scales[row as usize]))
+        self.scales.get(row as usize).filter(|scale| scale.to_bits() != 0).map(|&scale| (self.bytes(row), scale))
     }
 
     pub fn prefetch(&self, row: u32) {

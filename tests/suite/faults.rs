@@ -62,8 +62,8 @@ fn a_kill_loses_no_acknowledged_write_and_revives_no_deleted_document() {
         killed += usize::from(!is_acknowledged);
 
         let reopened = Index::open(index.path()).unwrap();
-        let found: BTreeMap<_, _> =
-            reopened.export().unwrap().map(|document| document.map(|d| (d.id, d.text)).unwrap()).collect();
+        let exported = reopened.export().unwrap().map(|document| document.map(|d| (d.id, d.text)).unwrap());
+        let found: BTreeMap<_, _> = exported.filter(|(id, _)| !id.starts_with("laozhen:ledger:")).collect();
         assert!(found == after || (!is_acknowledged && found == model), "round {round}: a commit is whole or absent");
         model = found;
         assert_eq!(Index::check(index.path()).unwrap().problems, Vec::<String>::new());

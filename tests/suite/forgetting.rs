@@ -138,3 +138,88 @@ fn each_selector_takes_all_that_it_names_and_no_more() {
     }
     assert_eq!(index.stats().unwrap().documents, 3000);
 }
+
+fn forget(index: &Index, request: Value) -> laozhen::Result<Vec<String>> {
+    Ok(index.forget(&laozhen::from_json(request)?)?.documents.into_iter().map(|document| document.id).collect())
+}
+
+#[test]
+fn a_filter_without_a_real_condition_is_refused() {
+    let index = Scratch::of(json!([{"id": "a", "text": "甲", "metadata": {"tag": "x"}}, {"id": "b", "text": "乙"}]));
+    for filter in [
+        json!({"and": []}),
+        json!({"tag": {"nin": []}}),
+        json!({"or": [{}]}),
+        json!({"not": {"or": []}}),
+        json!({"or": [{"tag": "x"}, {}]}),
+        json!({"or": [{"tag": {"exists": true}}, {"tag": null}]}),
+        json!({"path": {"starts_with": ""}}),
+    ] {
+        assert!(forget(&index, json!({"filter": filter})).unwrap_err().to_string().contains("no real condition"));
+    }
+    assert!(forget(&index, json!({"filter": {"tag": []}})).unwrap().is_empty());
+    assert_eq!(forget(&index, json!({"filter": {"tag": "x", "n": {"nin": []}}})).unwrap(), ["a"]);
+}
+
+#[test]
+fn a_phrase_is_not_looked_for_in_who_reads_a_document_or_when_it_is_from() {
+    let fields = ["scope", "source", "kind", "key"].map(|field| json!({"id": field, "text": "通知", field: "财务"}));
+    let index = Scratch::of(fields.into());
+    index.put(json!([{"id": "r", "text": "通知", "readers": ["财务"], "time": "2025-03-01"}, {"id": "t", "text": "2025 财务"}]));
+    index.add_file("盘", "a.md", "---\nreaders: 财务\ndate: 2025-03-01\n---\n通知".as_bytes()).unwrap();
+    index.add_file("盘", "b.csv", format!("事项,人\n{}", "通知,甲\n".repeat(2030)).as_bytes()).unwrap();
+    for phrase in ["财务", "2025"] {
+        assert_eq!(forget(&index, json!({"phrase": phrase, "dry_run": true})).unwrap(), ["t"]);
+    }
+}
+
+#[test]
+fn a_document_derives_only_from_the_source_that_it_meant() {
+    let index = Scratch::of(json!([
+        {"id": "m1", "text": "公开的旧消息"},
+        {"id": "summary", "text": "公开的小结", "derived_from": ["m1"]},
+        {"id": "note", "scope": "b", "text": "乙的笔记", "derived_from": ["summary"]},
+    ]));
+    index.delete(&["m1"], None).unwrap();
+    index.put(json!([{"id": "m1", "scope": "a", "text": "甲的消息"}]));
+    assert_eq!(forget(&index, json!({"ids": ["m1"], "scope": "a"})).unwrap(), ["m1"]);
+    assert_eq!(forget(&index, json!({"ids": ["m1"]})).unwrap(), ["summary", "note"]);
+}
+
+#[test]
+fn what_was_deleted_before_it_was_forgotten_is_erased_and_barred() {
+    for request in [json!({"ids": ["a"], "scope": "u"}), json!({"whole_scope": true, "scope": "u"})] {
+        let write = json!([{"id": "a", "scope": "u", "text": SECRET}]);
+        let index = Scratch::of((0..9).map(|id| json!({"id": id, "text": "别的"})).chain([write[0].clone()]).collect());
+        index.delete(&["a"], Some("u")).unwrap();
+        forget(&index, request).unwrap();
+        index.put(write);
+        assert!(!has_trace(index.path()) && index.get("a", Some("u")).unwrap().is_none());
+    }
+}
+
+#[test]
+fn an_import_keeps_what_was_forgotten_out_and_what_was_frozen_frozen() {
+    let write = json!([{"id": "a", "text": SECRET}, {"id": "b", "scope": "u", "text": "冻结的内容"}]);
+    let index = Scratch::of(write.clone());
+    forget(&index, json!({"ids": ["a"]})).unwrap();
+    index.set_frozen("u", true).unwrap();
+    let (copy, second_copy) = (Scratch::of(json!([{"id": "c", "text": "丙"}])), Scratch::with_model("none"));
+    forget(&copy, json!({"ids": ["c"]})).unwrap();
+    copy.add_parsed(index.export().unwrap()).unwrap().into_result().unwrap();
+    second_copy.add_parsed(copy.export().unwrap()).unwrap().into_result().unwrap();
+    for copy in [copy, second_copy] {
+        copy.put(json!([write[0]]));
+        assert!(!has_trace(copy.path()) && copy.stats().unwrap().documents == 1);
+        assert!(copy.ids(json!({"query": "冻结", "scope": "u"})).is_empty());
+    }
+}
+
+#[test]
+fn forgetting_nothing_rewrites_nothing() {
+    let index = Scratch::of((0..100).map(|id| json!({"id": id, "text": "内容"})).collect());
+    let segments = files_of(index.path());
+    index.delete(&["1"], None).unwrap();
+    forget(&index, json!({"phrase": "没有这句话"})).unwrap();
+    assert!(segments.iter().all(|file| file.exists()));
+}

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod access;
 mod cli;
 mod embedding;
 mod faults;
@@ -12,3 +13,4 @@ mod support;
 mod sync;
 mod time;
 mod vectors;
+mod writes;

@@ -2,16 +2,18 @@
 
 use std::cmp::Ordering;
 use std::io;
+use std::ops::{Range, RangeInclusive};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::Posting;
 use crate::analysis::terms;
 use crate::index::Row;
 use crate::index::row::unpack_cells;
 
-/// Fewer rows are not worth a thread.
-const LEAST_CHUNK: usize = 2000;
+/// The units that a thread inverts at a time. Fewer are not worth a thread, and more would take too much memory.
+const CHUNK_UNITS: RangeInclusive<usize> = 200_000..=4_000_000;
 
 /// Terms in order, each with a list of rows in which a row stands once for every occurrence.
 pub(super) struct Inverted {
@@ -84,8 +86,8 @@ impl Inverted {
         Self { entries, chunks }
     }
 
-    pub fn try_for_each(&self, mut visit: impl FnMut(&[u8], &[u32]) -> io::Result<()>) -> io::Result<()> {
-        let (chunks, mut rows) = (&self.chunks, Vec::new());
+    pub fn try_for_each(&self, mut visit: impl FnMut(&[u8], &[Posting]) -> io::Result<()>) -> io::Result<()> {
+        let (chunks, mut rows, mut postings) = (&self.chunks, Vec::new(), Vec::new());
         self.entries.chunk_by(|a, b| a.by_term(b, chunks).is_eq()).try_for_each(|same_term| {
             rows.clear();
             same_term.iter().for_each(|entry| rows.extend_from_slice(entry.list(chunks)));
@@ -93,18 +95,32 @@ impl Inverted {
             if same_term.windows(2).any(|pair| pair[0].chunk == pair[1].chunk) {
                 rows.sort();
             }
-            visit(same_term[0].term(chunks), &rows)
+            postings.clear();
+            postings.extend(
+                rows.chunk_by(|a, b| a == b).map(|same| Posting { row: same[0], frequency: same.len() as u32 }),
+            );
+            visit(same_term[0].term(chunks), &postings)
         })
     }
 }
 
 pub(super) fn terms(rows: &[Row]) -> Inverted {
-    let size = rows.len().div_ceil(rayon::current_num_threads()).max(LEAST_CHUNK);
-    let chunk = |(index, rows): (usize, &[Row])| {
-        let (spellings, starts, lists) = invert(rows, (index * size) as u32);
+    let units = |row: &Row| unpack_cells(&row.cells).unit_count();
+    let total: usize = rows.iter().map(units).sum();
+    let threads = rayon::current_num_threads();
+    let count = total.div_ceil(*CHUNK_UNITS.end()).next_multiple_of(threads).min(total / CHUNK_UNITS.start()).max(1);
+    let (mut ranges, mut start, mut so_far) = (Vec::new(), 0, 0);
+    for (index, row) in rows.iter().enumerate() {
+        so_far += units(row);
+        if so_far * count > total * (ranges.len() + 1) || index + 1 == rows.len() {
+            ranges.push(std::mem::replace(&mut start, index + 1)..index + 1);
+        }
+    }
+    let chunk = |range: Range<usize>| {
+        let (spellings, starts, lists) = invert(&rows[range.clone()], range.start as u32);
         Chunk::new(spellings.into_iter().map(terms::spell), starts, lists)
     };
-    Inverted::new(rows.par_chunks(size).enumerate().map(chunk).collect())
+    Inverted::new(ranges.into_par_iter().with_max_len(1).map(chunk).collect())
 }
 
 /// Numbers the terms as they come, then sorts the occurrences by counting.
@@ -112,8 +128,8 @@ fn invert<'a>(rows: &'a [Row], first_row: u32) -> (Vec<&'a [u16]>, Vec<usize>, V
     // Most terms fit an integer, which spares a pointer chase in every look-up.
     let mut short: FxHashMap<u64, u32> = FxHashMap::default();
     let mut long: FxHashMap<&[u16], u32> = FxHashMap::default();
-    // A cell starts at most three terms, but for the parts of numbers.
-    let mut occurrences = Vec::with_capacity(rows.iter().map(|row| 3 * unpack_cells(&row.cells).len()).sum());
+    // A unit starts at most three terms, but for the parts of numbers.
+    let mut occurrences = Vec::with_capacity(rows.iter().map(|row| 3 * unpack_cells(&row.cells).unit_count()).sum());
     let (mut spellings, mut row_ends) = (Vec::new(), Vec::with_capacity(rows.len()));
     for row in rows {
         terms::for_each(unpack_cells(&row.cells), |codes| {
@@ -133,7 +149,7 @@ fn invert<'a>(rows: &'a [Row], first_row: u32) -> (Vec<&'a [u16]>, Vec<usize>, V
     let mut starts = vec![0; spellings.len() + 1];
     occurrences.iter().for_each(|&term| starts[term as usize] += 1);
     (1..starts.len()).for_each(|term| starts[term] += starts[term - 1]);
-    // Filling each list from its end leaves `starts` true to its name.
+    // `starts` now holds each list's end. Filling the lists backwards moves it down to the list's start.
     let mut lists = vec![0; occurrences.len()];
     for row in (0..rows.len()).rev() {
         for &term in &occurrences[row.checked_sub(1).map_or(0, |before| row_ends[before])..row_ends[row]] {

@@ -3,11 +3,13 @@
 mod invert;
 mod shell;
 
+use std::io;
 use std::ops::Bound;
 use std::sync::Arc;
 
 use tantivy::postings::{InvertedIndexSerializer, TermInfo};
 use tantivy::schema::IndexRecordOption;
+use tantivy::termdict::TermMerger;
 use tantivy::{InvertedIndexReader, SegmentReader};
 
 pub(super) use self::shell::SECTIONS;
@@ -31,24 +33,62 @@ pub(super) enum Detail {
     Frequencies,
 }
 
-/// The bytes of [`SECTIONS`].
-pub(super) fn build(rows: &[Row]) -> Result<Vec<impl AsRef<[u8]> + use<>>> {
-    let (terms, keys) = rayon::join(|| invert::terms(rows), || invert::keys(rows));
+/// The bytes of [`SECTIONS`]. The terms are those of the given rows of `sources` if there are any, else of `rows`.
+pub(super) fn build(rows: &[Row], sources: &[(&Postings, RowSet)]) -> Result<Vec<impl AsRef<[u8]> + use<>>> {
+    let (terms, keys) = rayon::join(|| sources.is_empty().then(|| invert::terms(rows)), || invert::keys(rows));
     let files = shell::write(|serializer: &mut InvertedIndexSerializer| {
-        for (vocabulary, inverted) in [(Vocabulary::Terms, terms), (Vocabulary::Keys, keys)] {
+        for (vocabulary, inverted) in [(Vocabulary::Terms, terms), (Vocabulary::Keys, Some(keys))] {
             let mut field = serializer.new_field(shell::field(vocabulary), 0, None)?;
-            inverted.try_for_each(|term, occurrences| {
+            let mut write = |term: &[u8], postings: &[Posting]| {
                 field.new_term(term, 0, matches!(vocabulary, Vocabulary::Terms))?;
-                occurrences
-                    .chunk_by(|a, b| a == b)
-                    .for_each(|same_row| field.write_doc(same_row[0], same_row.len() as u32, &[]));
+                postings.iter().for_each(|posting| field.write_doc(posting.row, posting.frequency, &[]));
                 field.close_term()
-            })?;
+            };
+            match inverted {
+                Some(inverted) => inverted.try_for_each(&mut write)?,
+                None => merge_terms(sources, &mut write)?,
+            }
             field.close()?;
         }
         Ok(())
     });
     files.map_err(Error::internal)
+}
+
+/// A row that has a term, and how often.
+struct Posting {
+    row: u32,
+    frequency: u32,
+}
+
+/// Visits, in order, every term that one of the kept rows has. The kept rows are numbered anew.
+fn merge_terms(
+    sources: &[(&Postings, RowSet)],
+    mut visit: impl FnMut(&[u8], &[Posting]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut next_row = 0..;
+    let renumber = |(_, kept): &(_, RowSet)| -> Vec<Option<u32>> {
+        (0..kept.capacity() as u32).map(|row| kept.contains(row).then(|| next_row.next())?).collect()
+    };
+    let new_rows: Vec<_> = sources.iter().map(renumber).collect();
+    let streams = sources.iter().map(|(source, _)| source.readers[Vocabulary::Terms as usize].terms().stream());
+    let (mut merger, mut postings) = (TermMerger::new(streams.collect::<io::Result<_>>()?), Vec::new());
+    while merger.advance() {
+        postings.clear();
+        for (source, list) in merger.current_segment_ords_and_term_infos() {
+            sources[source].0.blocks(&List(list), None, Detail::Frequencies, |rows, frequencies| {
+                let moved = |(&row, &frequency): (&u32, &u32)| {
+                    Some(Posting { row: new_rows[source][row as usize]?, frequency })
+                };
+                postings.extend(rows.iter().zip(frequencies).filter_map(moved));
+                true
+            });
+        }
+        if !postings.is_empty() {
+            visit(merger.key(), &postings)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) struct Postings {

@@ -1,0 +1,155 @@
+//! What may not be written or recalled: frozen scopes, and documents that were forgotten.
+
+use std::collections::HashSet;
+
+use super::Index;
+use super::access::{Regrant, rules_of};
+use crate::api::check_name;
+use crate::error::require;
+use crate::header::Header;
+use crate::index::keys::{self, Key};
+use crate::index::{Column, Reader, Row, Snapshot, Source, Transaction};
+use crate::lifecycle::{Ledger, Marks, Secret};
+use crate::{Error, Result, Viewer};
+
+/// Every write is checked under the key of each index whose ledger was imported.
+const MOST_SECRETS: usize = 64;
+
+pub(super) fn frozen_key(scope: &str) -> Key {
+    keys::record(&["frozen", scope])
+}
+
+pub(super) fn is_frozen(snapshot: &Snapshot, scope: &str) -> bool {
+    snapshot.row_with(&frozen_key(scope)).is_some()
+}
+
+/// What a viewer may recall. A frozen scope adds nothing to the unscoped documents.
+pub(super) fn reader<'a>(snapshot: &'a Snapshot, viewer: &Viewer) -> Result<Reader<'a>> {
+    viewer.check()?;
+    Ok(match viewer.scope.as_deref().is_some_and(|scope| is_frozen(snapshot, scope)) {
+        true => Reader::new(snapshot, &Viewer { scope: None, groups: viewer.groups.clone() }),
+        false => Reader::new(snapshot, viewer),
+    })
+}
+
+impl Index {
+    /// Freezes a scope, or thaws it. While it is frozen nothing in it is written, deleted or recalled.
+    pub fn set_frozen(&self, scope: &str, is_frozen: bool) -> Result<()> {
+        check_name("scope", scope)?;
+        self.store.write(|transaction| {
+            if is_frozen {
+                return transaction.put_record(frozen_key(scope), &scope);
+            }
+            transaction.delete_with(&frozen_key(scope));
+            // A rule may have been waiting to move some of its documents.
+            let (rows, rules) = (transaction.snapshot.rows_with(&keys::scope(scope)), rules_of(&transaction.snapshot)?);
+            let mut regrant = Regrant::new(transaction, &rules);
+            regrant.thawed = Some(scope);
+            rows.into_iter().try_for_each(|row| regrant.document(row, |_| {}))
+        })
+    }
+}
+
+/// The index's own key; `None` until something has been deleted or forgotten.
+pub(super) fn secret(snapshot: &Snapshot) -> Result<Option<Secret>> {
+    snapshot.record(&keys::record(&["secret"]))
+}
+
+pub(super) fn secret_or_new(transaction: &mut Transaction) -> Result<Secret> {
+    if let Some(secret) = secret(&transaction.snapshot)? {
+        return Ok(secret);
+    }
+    let secret = Secret::random()?;
+    transaction.put_record(keys::record(&["secret"]), &secret).map(|()| secret)
+}
+
+fn imported_secrets(snapshot: &Snapshot) -> Result<Vec<Secret>> {
+    Ok(snapshot.record(&keys::record(&["imported secrets"]))?.unwrap_or_default())
+}
+
+pub(super) fn add_tombstones(transaction: &mut Transaction, hashes: impl IntoIterator<Item = String>) -> Result<()> {
+    let keys = hashes.into_iter().map(|hash| keys::record(&["tombstone", &hash]));
+    let new: Vec<Key> = keys.filter(|key| transaction.snapshot.row_with(key).is_none()).collect();
+    new.chunks(1024).try_for_each(|keys| transaction.add_record(keys, &()))
+}
+
+/// All that an export has to carry besides the documents.
+pub(super) fn ledger(snapshot: &Snapshot) -> Result<Ledger> {
+    let Gate { frozen, secrets, .. } = Gate::new(snapshot)?;
+    let tombstones = snapshot.keys_under(&keys::record(&["tombstone"])).into_iter().filter_map(|mut key| key.pop());
+    let mut ledger = Ledger { frozen: frozen.into_iter().collect(), secrets, tombstones: tombstones.collect() };
+    ledger.frozen.sort();
+    Ok(ledger)
+}
+
+/// Takes over the freezes and tombstones of exports.
+pub(super) fn adopt(transaction: &mut Transaction, ledgers: Vec<Ledger>) -> Result<()> {
+    if ledgers.is_empty() {
+        return Ok(());
+    }
+    let (own, mut imported) = (secret(&transaction.snapshot)?, imported_secrets(&transaction.snapshot)?);
+    let (known_count, mut frozen) = (imported.len(), HashSet::new());
+    for ledger in ledgers {
+        for secret in ledger.secrets {
+            imported.extend(Some(secret).filter(|secret| Some(secret) != own.as_ref() && !imported.contains(secret)));
+            require!(imported.len() <= MOST_SECRETS, "an index takes the ledgers of at most {MOST_SECRETS} others");
+        }
+        ledger.frozen.iter().chain(&ledger.tombstones).try_for_each(|name| check_name("ledger", name))?;
+        frozen.extend(ledger.frozen);
+        add_tombstones(transaction, ledger.tombstones)?;
+    }
+    frozen.iter().try_for_each(|scope| transaction.put_record(frozen_key(scope), scope))?;
+    if imported.len() > known_count {
+        transaction.put_record(keys::record(&["imported secrets"]), &imported)
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) struct Gate<'a> {
+    snapshot: &'a Snapshot,
+    frozen: HashSet<String>,
+    /// The keys of the tombstones. Empty until something has been forgotten.
+    secrets: Vec<Secret>,
+}
+
+impl<'a> Gate<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Result<Self> {
+        let secrets = match snapshot.has_keys_under(&keys::record(&["tombstone"])) {
+            true => secret(snapshot)?.into_iter().chain(imported_secrets(snapshot)?).collect(),
+            false => Vec::new(),
+        };
+        Ok(Self { snapshot, frozen: snapshot.records(&keys::record(&["frozen"]))?.into_iter().collect(), secrets })
+    }
+
+    /// Whether nothing is frozen or forgotten, so that any document passes.
+    pub fn is_open(&self) -> bool {
+        self.frozen.is_empty() && self.secrets.is_empty()
+    }
+
+    pub fn check_thawed(&self, scope: Option<&str>) -> Result<()> {
+        match scope.filter(|&scope| self.frozen.contains(scope)) {
+            Some(scope) => {
+                Err(Error::Forbidden(format!("the scope {scope:?} is frozen; `laozhen freeze --undo` thaws it")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// What a bound key forgot of its own does not bar the operator's files.
+    pub fn is_forgotten(&self, header: &Header, rows: &[Row], is_by_bound_key: bool) -> bool {
+        if self.secrets.is_empty() {
+            return false;
+        }
+        let passages: Vec<&str> =
+            rows.iter().map(|row| std::str::from_utf8(row.get(Column::Text)).unwrap_or_default()).collect();
+        let source: Option<Source> = serde_json::from_slice(rows[0].get(Column::Source)).ok();
+        let text = source.as_ref().map_or(passages[0], |source| &source.text);
+        self.secrets.iter().any(|secret| {
+            let marks = Marks::new(secret, header, text, &passages);
+            let of_readers = (is_by_bound_key || header.origin.is_none()).then(|| marks.for_its_readers(secret));
+            let mut hashes = marks.for_everyone().into_iter().chain(of_readers.into_iter().flatten());
+            hashes.any(|hash| self.snapshot.row_with(&keys::record(&["tombstone", &hash])).is_some())
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! Writes a header into a document's rows. Nothing in it depends on the text, so access changes without analysis.
+
+use serde_json::{Map, Value};
+
+use super::keys::{self, Key};
+use super::{Column, Facts, Row};
+use crate::header::{Fields, Header};
+use crate::{Error, Result};
+
+/// Replaces the header of a document's rows, with the flags and keys that follow from it.
+pub(crate) fn stamp(rows: &mut [Row], header: &Header) -> Result<()> {
+    let flags = flags(&header.fields);
+    rows.iter_mut().for_each(|row| row.facts.flags = flags);
+    let Some(first) = rows.first_mut() else { return Ok(()) };
+    let of_text: Vec<Key> = first.keys().filter(|key| keys::is_embedding(key)).map(<[u8]>::to_vec).collect();
+    first.set(Column::Keys, []);
+    of_text.iter().chain(&document_keys(header)).for_each(|key| first.add_key(key));
+    first.set(Column::Id, header.fields.id.as_bytes());
+    first.set(Column::Header, serde_json::to_vec(header).map_err(Error::internal)?);
+    Ok(())
+}
+
+fn flags(fields: &Fields) -> u16 {
+    let flags = [
+        (Facts::SCOPED, fields.scope.is_some()),
+        (Facts::HAS_READERS, fields.readers.is_some()),
+        (Facts::WITHHELD, fields.readers.as_ref().is_some_and(Vec::is_empty)),
+        (Facts::DATED, fields.time.is_some()),
+        (Facts::HAS_LIFECYCLE, fields.has_lifecycle()),
+        (Facts::PINNED, fields.pinned),
+    ];
+    flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum()
+}
+
+fn document_keys(Header { fields, origin, .. }: &Header) -> Vec<Key> {
+    let own_fields = [
+        ("key", fields.key.as_ref()),
+        ("kind", fields.kind.as_ref()),
+        ("source", fields.source.as_ref()),
+        ("root", origin.as_ref().map(|origin| &origin.root)),
+        ("path", origin.as_ref().map(|origin| &origin.path)),
+    ];
+    let own_fields: Map<String, Value> =
+        own_fields.iter().filter_map(|&(name, value)| Some((name.to_owned(), value?.as_str().into()))).collect();
+
+    let scope = fields.scope.as_deref();
+    let mut found = vec![keys::document(scope, &fields.id)];
+    found.extend([&fields.metadata, &own_fields].into_iter().flat_map(keys::filterable));
+    found.extend(scope.map(keys::scope));
+    found.extend(fields.readers.iter().flatten().map(|group| keys::reader(group)));
+    found.extend(fields.key.as_deref().map(|fact| keys::versions(scope, fact)));
+    found.extend(fields.derived_from.iter().map(|source| keys::derived_from(source)));
+    found.extend(origin.as_ref().map(|origin| keys::origin(&origin.root, &origin.path)));
+    found
+}

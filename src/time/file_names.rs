@@ -1,0 +1,33 @@
+//! Dates in the names of files.
+
+use super::{Clock, DAY};
+use crate::analysis::Folded;
+
+const MONTH: i64 = 32 * DAY;
+
+/// A day or a month. In a name, a date may be tied to what stands around it: `minutes_20250308-v2`.
+pub(crate) fn date_in_name(name: &str, clock: &Clock) -> Option<i64> {
+    let mut spaced = String::new();
+    for character in name.chars() {
+        let after_letter = spaced.trim_end_matches('-').ends_with(|last: char| last.is_ascii_alphabetic());
+        let after_digit = spaced.ends_with(|last: char| last.is_ascii_digit());
+        spaced.extend(
+            ((character.is_ascii_digit() && after_letter) || (character.is_ascii_alphabetic() && after_digit))
+                .then_some(' '),
+        );
+        spaced.push(if character == '_' { ' ' } else { character });
+    }
+    clock
+        .in_document(&Folded::new(&spaced), None)
+        .iter()
+        .find(|date| date.interval.length() <= MONTH)
+        .map(|date| date.interval.start)
+}
+
+/// The year of 差旅制度2025, unless the name has a closer date.
+pub(crate) fn year_in_name(name: &str, clock: &Clock) -> Option<String> {
+    let is_year =
+        |digits: &&str| digits.len() == 4 && digits.parse().is_ok_and(|year: u16| (1950..2100).contains(&year));
+    let year = name.split(|character: char| !character.is_ascii_digit()).rfind(is_year);
+    year.filter(|_| date_in_name(name, clock).is_none()).map(str::to_owned)
+}
