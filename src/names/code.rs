@@ -14,11 +14,11 @@ const DISTINCTIVE_DIGITS: usize = 4;
 pub(super) struct Code {
     /// The whole query, since the words beside a name can settle its edges.
     query: Vec<u16>,
-    stem: Range<usize>,
-    number: Range<usize>,
+    pub stem: Range<usize>,
+    pub number: Range<usize>,
     /// What a passage must have: the name, less a stem that may be left out.
     pub required: Range<usize>,
-    is_version: bool,
+    pub is_version: bool,
     /// Mate60 系列 and 7.5.x ask for every member.
     is_family: bool,
 }
@@ -130,7 +130,7 @@ impl Code {
         if sightings.is_empty() {
             sightings.extend(
                 family::whole_range(passage, &self.query[..self.stem.start])
-                    .map(|cells| Sighting::new(cells, Verdict::Covered)),
+                    .map(|cells| Sighting { is_blanket: true, ..Sighting::new(cells, Verdict::Covered) }),
             );
         }
         sightings
@@ -189,7 +189,7 @@ impl Code {
             && !passage.is(longer_end, Kind::Han)
             && !self.query.windows(next.len()).any(|window| window == next);
         let start = if has_version_mark(passage, at) { at - 1 } else { at };
-        Some(Sighting { cells: start..longer_end, verdict, is_loose: is_followed || has_other_stem })
+        Some(Sighting { is_loose: is_followed || has_other_stem, ..Sighting::new(start..longer_end, verdict) })
     }
 
     fn in_long_number(&self, passage: Cells, at: usize) -> Option<Sighting> {

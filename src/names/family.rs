@@ -24,6 +24,9 @@ const UPWARDS: &[&str] = &[
 ];
 const DOWNWARDS: &[&str] = &["以下", "以前", "之前", "更早", "更低", "andearlier", "orearlier", "andbelow"];
 
+/// Words for every model of a maker.
+pub(super) const WHOLE_RANGE: &[&str] = &["全系", "全部型号", "全部机型", "全型号"];
+
 pub(super) fn names_series(cells: Cells, at: usize) -> bool {
     cells.continues(at) && cells.skip_any(at, &["系列", "全系", "家族", "series"]).is_some()
 }
@@ -33,9 +36,7 @@ pub(super) fn whole_range(passage: Cells, before: &[u16]) -> Option<Range<usize>
     const ALL: u16 = '全' as u16;
     let brand = &before[before.len().saturating_sub(2)..];
     (0..passage.len()).filter(|&at| passage.codes[at] == ALL).find_map(|at| {
-        let end = passage
-            .skip_any(at, &["全系", "全部型号", "全部机型", "全型号"])
-            .filter(|&end| !passage.is_one_of(end, "统"))?;
+        let end = passage.skip_any(at, WHOLE_RANGE).filter(|&end| !passage.is_one_of(end, "统"))?;
         (!passage.continues(at) || (brand.len() == 2 && passage.codes[..at].ends_with(brand))).then_some(at..end)
     })
 }

@@ -3,6 +3,7 @@
 //! No dictionary of products is involved. A name is recognised by its shape, compared in squeezed form, and checked
 //! at both edges, so `Mate60` is `mate 60` but not `Mate 60 Pro`, `Mate600` or `Mate50`.
 
+mod clues;
 mod code;
 mod family;
 mod person;
@@ -10,11 +11,12 @@ mod shape;
 
 use std::ops::Range;
 
+pub(crate) use self::clues::Clue;
 use self::code::Code;
 use self::person::Person;
 pub(crate) use self::shape::is_version_mark;
 use crate::Verdict;
-use crate::analysis::{Cells, Gap, Kind, terms};
+use crate::analysis::{Cells, Gap, Kind};
 
 /// A name that starts within this many cells of the text's start is among its opening words.
 const OPENING: usize = 14;
@@ -41,6 +43,8 @@ struct Sighting {
     verdict: Verdict,
     /// Something follows that may or may not belong to the name.
     is_loose: bool,
+    /// It speaks of every model, as 全系列 does, and so does not show that this one exists.
+    is_blanket: bool,
 }
 
 /// How a passage stands to one name.
@@ -49,7 +53,7 @@ pub(crate) struct Judgement {
     pub verdict: Verdict,
     pub is_subject: bool,
     pub is_loose: bool,
-    /// Whether the name, or something that covers it, is anywhere in the passage.
+    /// Whether the name, or a range or family that covers it, is anywhere in the passage.
     pub is_mentioned: bool,
     /// The cells that the verdict rests on.
     pub cells: Range<usize>,
@@ -94,23 +98,6 @@ pub(crate) fn detect(
 }
 
 impl Name {
-    /// Terms that any spelling of the name has. Runs of letters are left out, since they can be split either way.
-    pub fn stable_terms<'a>(&self, query: Cells<'a>) -> Vec<&'a [u16]> {
-        let required = match &self.form {
-            Form::Code(code) => code.required.clone(),
-            _ => self.cells.clone(),
-        };
-        let cells = query.slice(required);
-        let is_stable = |(left, right): &(Range<usize>, Range<usize>)| {
-            cells.kind(left.start) != cells.kind(right.start) || cells.is(left.start, Kind::Han)
-        };
-        let pairs: Vec<_> = terms::pairs(cells)
-            .filter(is_stable)
-            .map(|(left, right)| &cells.codes[terms::pair_key(cells, left, right)])
-            .collect();
-        if pairs.is_empty() { cells.units().take(1).map(|unit| &cells.codes[unit]).collect() } else { pairs }
-    }
-
     /// Whether a passage that lacks the name is unlikely to be an answer.
     pub fn is_code(&self) -> bool {
         matches!(self.form, Form::Code(_))
@@ -145,7 +132,8 @@ impl Name {
                 && (start.saturating_sub(2)..=start).any(|at| !passage.continues(at));
             if start < heading_cells { 2 } else { u8::from(opens_text || opens_clause) }
         };
-        let is_mentioned = sightings.iter().any(|sighting| sighting.verdict >= Verdict::Covered);
+        let is_mentioned =
+            sightings.iter().any(|sighting| sighting.verdict >= Verdict::Covered && !sighting.is_blanket);
         match sightings.iter().rev().max_by_key(|sighting| (prominence(sighting), sighting.verdict, !sighting.is_loose))
         {
             Some(best) => Judgement {
@@ -164,6 +152,6 @@ impl Name {
 
 impl Sighting {
     fn new(cells: Range<usize>, verdict: Verdict) -> Self {
-        Self { cells, verdict, is_loose: false }
+        Self { cells, verdict, is_loose: false, is_blanket: false }
     }
 }

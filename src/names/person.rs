@@ -61,7 +61,7 @@ impl Person {
                 return Some(match follower == Belongs::Yes || is_in_longer_name {
                     true => Sighting::new(start..end + 1, Verdict::Sibling),
                     false => {
-                        Sighting { cells: start..end, verdict: Verdict::Exact, is_loose: follower == Belongs::Perhaps }
+                        Sighting { is_loose: follower == Belongs::Perhaps, ..Sighting::new(start..end, Verdict::Exact) }
                     }
                 });
             }
