@@ -59,7 +59,10 @@ class Server:
 
 @pytest.fixture
 def serve(tmp_path):
-    """Starts the real server on an index named kb. `keys` maps a name to the flags of `laozhen keys add`."""
+    """Starts the real server on an index named kb.
+
+    `keys` maps a name to the flags of `laozhen keys add`, and `ulimit` holds options of the shell's command.
+    """
     yield from servers(tmp_path)
 
 
@@ -72,14 +75,16 @@ def serve_once(tmp_path_factory):
 def servers(tmp_path):
     processes = []
 
-    def start(documents, keys=None, flags=()):
+    def start(documents, keys=None, flags=(), *, model="none", ulimit=None):
         folder = tmp_path / f"server{len(processes)}"
         index, key_file, log = folder / "kb", folder / "keys.json", folder / "log"
-        run("index", "-", "--index", index, "--model", "none", stdin="\n".join(map(json.dumps, documents)))
+        run("index", "-", "--index", index, "--model", model, stdin="\n".join(map(json.dumps, documents)))
         secrets = {
             name: run("keys", "add", name, "--keys", key_file, *rights).strip() for name, rights in (keys or {}).items()
         }
         command = [*COMMAND, "serve", "--index", index, "--keys", key_file, "--addr", "127.0.0.1:0", *flags]
+        if ulimit:
+            command = ["sh", "-c", f'ulimit {ulimit} && exec "$@"', "sh", *command]
         with log.open("w") as sink:
             processes.append(subprocess.Popen(command, stderr=sink))
         while not log.read_text().endswith("\n"):
