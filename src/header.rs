@@ -141,6 +141,16 @@ impl Origin {
     }
 }
 
+/// Where a passage stands in its document.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Place {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub headings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<u32>,
+}
+
 impl From<Origin> for Location {
     fn from(Origin { root, path, sheet, row, .. }: Origin) -> Self {
         Self { root: Some(root), path: Some(path), sheet, row, ..Self::default() }
@@ -201,10 +211,6 @@ impl Header {
 
     pub fn is_withheld(&self) -> bool {
         self.fields.readers.as_ref().is_some_and(Vec::is_empty)
-    }
-
-    pub fn is_visible_to(&self, viewer: &Viewer) -> bool {
-        viewer.may_read(self.fields.scope.as_deref(), self.fields.readers.as_deref())
     }
 
     /// Whether `writer` may change it. Whoever uploaded a withheld document may still correct it.

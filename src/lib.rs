@@ -36,24 +36,27 @@ mod index;
 mod lifecycle;
 pub mod limits;
 mod mapped;
+mod matching;
 mod names;
 mod parallel;
 mod passages;
 mod progress;
 mod query;
 mod ranking;
+mod retrieve;
 #[cfg(feature = "server")]
 pub mod server;
 mod simd;
 #[cfg(feature = "files")]
 pub mod sync;
 pub mod time;
+mod tuning;
 mod vectors;
 
 pub use analysis::{Token, View, analyze, decode};
 pub use api::*;
 pub use embed::{DEFAULT_MODEL, Embedder, FALLBACK_MODEL, Purpose};
-pub use engine::{Index, Options};
+pub use engine::{Index, Options, Searcher};
 pub use error::{Error, Result};
 pub use index::FORMAT_VERSION;
 pub use progress::{Observer, Stage};

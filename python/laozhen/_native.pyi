@@ -90,6 +90,7 @@ class Index:
         mode: _Mode | None = None,
         *,
         vector: Iterable[float] | None = None,
+        exhaustive: bool = False,
         **fields: Unpack[_Request],
     ) -> SearchResponse: ...
     def get(self, id: str, *, scope: str | None = None) -> _Json | None:

@@ -54,7 +54,8 @@ impl PyIndex {
     }
 
     /// `k`, `mode` and `vector` skip JSON, since most searches give no more.
-    #[pyo3(signature = (query, k = None, mode = None, *, vector = None, **fields))]
+    #[pyo3(signature = (query, k = None, mode = None, *, vector = None, exhaustive = false, **fields))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn search(
         &self,
         py: Python,
@@ -62,6 +63,7 @@ impl PyIndex {
         k: Option<i64>,
         mode: Option<&str>,
         vector: Option<&Bound<PyAny>>,
+        exhaustive: bool,
         fields: Option<&Bound<PyDict>>,
     ) -> PyResult<PyResponse> {
         let request = match fields {
@@ -78,7 +80,8 @@ impl PyIndex {
             vector: vector.map(convert::vector).transpose()?,
             ..request
         };
-        released(py, || self.0.search(&request)).map(|response| PyResponse(Arc::new(response)))
+        let search = if exhaustive { Index::search_exhaustively } else { Index::search };
+        released(py, || search(&self.0, &request)).map(|response| PyResponse(Arc::new(response)))
     }
 
     #[pyo3(signature = (id, *, scope = None))]

@@ -147,6 +147,17 @@ impl<'a> Cells<'a> {
         (0..self.len()).filter(move |&at| Some(&self.codes[at]) == needle.first() && self.has_whole_at(at, needle))
     }
 
+    /// Whether `phrase` stands anywhere as whole units, with no punctuation inside it that it lacks itself.
+    pub fn has_phrase(self, phrase: Cells) -> bool {
+        let is_at = |at: usize| {
+            self.codes[at..].starts_with(phrase.codes)
+                && self.is_unit_edge(at)
+                && self.is_unit_edge(at + phrase.len())
+                && (1..phrase.len()).all(|inner| self.continues(at + inner) || !phrase.continues(inner))
+        };
+        (0..self.len()).any(|at| Some(&self.codes[at]) == phrase.codes.first() && is_at(at))
+    }
+
     /// The end of `word`, if it stands at `at`.
     pub fn skip(self, at: usize, word: &str) -> Option<usize> {
         word.encode_utf16().try_fold(at, |at, code| (self.codes.get(at) == Some(&code)).then_some(at + 1))

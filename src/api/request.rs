@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::document::or_default;
 use super::{check_groups, check_name};
 use crate::error::require;
-use crate::{Document, Result, limits};
+use crate::{Result, limits};
 
 /// Which evidence ranks the hits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,16 +56,6 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// Whether this viewer may see a document.
-    pub fn sees(&self, document: &Document) -> bool {
-        self.may_read(document.scope.as_deref(), document.readers.as_deref())
-    }
-
-    pub(crate) fn may_read(&self, scope: Option<&str>, readers: Option<&[String]>) -> bool {
-        (scope.is_none() || scope == self.scope.as_deref())
-            && readers.is_none_or(|readers| readers.iter().any(|reader| self.groups.contains(reader)))
-    }
-
     /// Whether this viewer may change a document: it is in their scope, and nobody beyond their groups reads it.
     pub(crate) fn may_write(&self, scope: Option<&str>, readers: Option<&[String]>) -> bool {
         let are_theirs =
@@ -162,10 +152,6 @@ impl SearchRequest {
 
     pub(crate) fn viewer(&self) -> Viewer {
         Viewer { scope: self.scope.clone(), groups: self.groups.clone() }
-    }
-
-    pub(crate) fn uses(&self, mechanism: Mechanism) -> bool {
-        !self.without.contains(&mechanism)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

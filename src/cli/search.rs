@@ -99,6 +99,9 @@ pub(super) struct Search {
     model: Option<String>,
     #[command(flatten)]
     fields: Fields,
+    /// Score every passage and compare every vector: slow, for measuring what a search misses
+    #[arg(long)]
+    exhaustive: bool,
     /// Print a JSON response on each line
     #[arg(long)]
     json: bool,
@@ -126,14 +129,14 @@ impl Search {
         }
         let Some(path) = &self.queries else {
             let (_, request) = self.request(json!({"query": self.query}))?;
-            return self.print("1", &search(&index, &request)?).map(|()| Done::unless(has_failures));
+            return self.print("1", &search(&index, &request, self.exhaustive)?).map(|()| Done::unless(has_failures));
         };
         let name = path.display().to_string();
         for line in JsonLines::new(input(path)?, &name)? {
             let (number, line) = line?;
             match line
                 .and_then(|line| self.request(line))
-                .and_then(|(id, request)| Ok((id, search(&index, &request)?, request)))
+                .and_then(|(id, request)| Ok((id, search(&index, &request, self.exhaustive)?, request)))
             {
                 Ok((id, response, request)) => {
                     (!self.json && !self.trec).then(|| say!("{BOLD}# {}{BOLD:#}", safe(&request.query))).transpose()?;
@@ -186,13 +189,13 @@ fn trec_word(id: &str) -> String {
 }
 
 /// Loading is kept out of `took_ms`.
-fn search(index: &Index, request: &SearchRequest) -> Result<SearchResponse> {
+fn search(index: &Index, request: &SearchRequest, is_exhaustive: bool) -> Result<SearchResponse> {
     if request.mode == Mode::Lexical || request.vector.is_some() {
         Lexicon::warm_up()
     } else {
         index.warm_up()?
     }
-    index.search(request)
+    if is_exhaustive { index.search_exhaustively(request) } else { index.search(request) }
 }
 
 fn print_understanding(response: &SearchResponse) -> Result<()> {

@@ -9,6 +9,7 @@ use super::gate::{self, Gate};
 use super::{Index, graves};
 use crate::index::{Filter, Reader, RowId, Snapshot, Transaction, keys};
 use crate::lifecycle::{Catalog, DocumentId, Doomed, Erasure, Grave, Marks, Record, Secret, Traces};
+use crate::retrieve::local::LocalSource;
 use crate::{AuditEntry, Error, ForgetReport, ForgetRequest, Result, Viewer, parallel};
 
 impl Index {
@@ -50,7 +51,8 @@ impl Index {
 }
 
 fn doomed(snapshot: &Snapshot, erasure: &Erasure) -> Result<Doomed> {
-    let traces = StoredTraces { reader: Reader::unrestricted(snapshot), secret: gate::secret(snapshot)? };
+    let traces =
+        StoredTraces { source: LocalSource::new(Reader::unrestricted(snapshot)), secret: gate::secret(snapshot)? };
     let doomed = erasure.extend(matches(snapshot, erasure)?, &traces)?;
     let gate = Gate::new(snapshot)?;
     doomed.values().try_for_each(|(header, _)| gate.check_thawed(header.fields.scope.as_deref())).map(|()| doomed)
@@ -163,31 +165,32 @@ fn tombstones(snapshot: &Snapshot, erasure: &Erasure, doomed: &Doomed, secret: &
 }
 
 struct StoredTraces<'a> {
-    reader: Reader<'a>,
+    source: LocalSource<'a>,
     secret: Option<Secret>,
 }
 
 impl Traces for StoredTraces<'_> {
     fn catalog(&self) -> &dyn Catalog {
-        &self.reader
+        &self.source
     }
 
     fn deriving_from(&self, id: &str) -> Result<Vec<Record>> {
-        self.reader
+        self.source
+            .reader
             .snapshot
             .rows_with(&keys::derived_from(id))
             .into_iter()
-            .map(|row: DocumentId| self.reader.record(row))
+            .map(|row: DocumentId| self.source.record(row))
             .collect()
     }
 
     fn was_deleted(&self, scope: Option<&str>, id: &str) -> bool {
         let key = self.secret.as_ref().map(|secret| graves::key(&Grave::id_hash(secret, scope, id)));
-        key.is_some_and(|key| self.reader.snapshot.row_with(&key).is_some())
+        key.is_some_and(|key| self.source.reader.snapshot.row_with(&key).is_some())
     }
 
     fn holders(&self, id: &str) -> usize {
-        self.reader.snapshot.keys_under(&keys::documents(id)).len()
+        self.source.reader.snapshot.keys_under(&keys::documents(id)).len()
     }
 }
 

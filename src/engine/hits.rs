@@ -1,57 +1,57 @@
-//! Ranked passages to the hits and name reports of a response.
+//! Chosen passages to the hits and name reports of a response.
 
-use std::cell::Cell;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::analysis::Text;
-use crate::error::require;
-use crate::index::{Column, Place, RowId, Snapshot};
-use crate::query::Query;
-use crate::ranking::{Candidate, Finding, Marks, Ranker, Ranking};
-use crate::{Hit, HitExplanation, Location, NameReport, NameVerdict, Result, SearchRequest, Standing, Verdict, limits};
+use crate::matching::{self, Marks};
+use crate::names::Judgement;
+use crate::ranking::{Candidate, Finding};
+use crate::retrieve::{Passage, Question, Source, Stored};
+use crate::{Hit, HitExplanation, Location, NameReport, NameVerdict, Result, SearchRequest, Standing, Verdict};
 
 const NEAREST_NAMES: usize = 5;
 
 pub(super) struct Presenter<'a> {
-    pub snapshot: &'a Snapshot,
+    pub source: &'a dyn Source,
     pub request: &'a SearchRequest,
-    pub query: &'a Query,
-    pub ranker: &'a Ranker<'a>,
-    pub ranking: &'a Ranking,
-    /// The bytes that the hits so far take.
-    pub spent: Cell<usize>,
+    pub question: &'a Question,
+    pub findings: &'a [Option<Finding>],
+    /// For `explain`: the lexical score and the cosine of every candidate so far.
+    pub evidence: Vec<(f32, Option<f32>)>,
 }
 
 impl Presenter<'_> {
-    pub fn hit(&self, candidate: &Candidate, standing: Standing) -> Result<Hit> {
-        let (snapshot, row) = (self.snapshot, candidate.row);
-        let (header, place) = (snapshot.header(row)?, snapshot.place(row)?);
-        let Marks { mut highlights, snippet } = self.ranker.marks(row);
-        let rows = self.request.expand.map_or(Ok(row..row + 1), |budget| self.section(row, &place, budget))?;
-        // Parsed metadata takes many times the memory of its JSON.
-        let header_bytes = 8 * snapshot.column(Column::Header, snapshot.document_rows(row).start).len();
-        self.spent
-            .set(self.spent.get() + header_bytes + rows.clone().map(|row| snapshot.text(row).len()).sum::<usize>());
-        require!(
-            self.spent.get() <= limits::RESPONSE_BYTES,
-            "the response would pass the limit of {} MB; ask for a smaller `k` or `expand`",
-            limits::RESPONSE_BYTES >> 20
-        );
-        let before: usize = (rows.start..row).map(|row| snapshot.text(row).chars().count() + 1).sum();
-        highlights.iter_mut().flatten().for_each(|offset| *offset += before);
-        let is_sibling = |index: usize| {
-            let (judgement, finding) = (candidate.judgements.get(index)?, self.ranking.findings[index]?);
-            let is_lookalike =
-                judgement.verdict == Verdict::Sibling || (judgement.verdict == Verdict::Extended && !finding.is_found);
-            is_lookalike.then(|| self.written(row, judgement.cells.clone()))
+    pub fn hits(&self, chosen: Vec<(Candidate, Standing)>) -> Result<Vec<Hit>> {
+        let ids: Vec<_> = chosen.iter().map(|(candidate, _)| candidate.passage.id).collect();
+        let stored = self.source.load(&ids, self.request.expand.unwrap_or(0))?;
+        Ok(chosen
+            .into_iter()
+            .zip(stored)
+            .map(|((candidate, standing), stored)| self.hit(&candidate, standing, stored))
+            .collect())
+    }
+
+    fn hit(&self, candidate: &Candidate, standing: Standing, stored: Stored) -> Hit {
+        let passage = &candidate.passage;
+        let body = passage.cells.slice(passage.heading_cells..passage.cells.len());
+        let Marks { mut highlights, snippet } = matching::mark(&self.question.scorer, body, stored.text, &stored.spans);
+        highlights.iter_mut().flatten().for_each(|offset| *offset += stored.offset);
+        let is_lookalike = |(judgement, finding): &(&Judgement, Finding)| {
+            judgement.verdict == Verdict::Sibling || (judgement.verdict == Verdict::Extended && !finding.is_found)
         };
-        Ok(Hit {
+        let mut judged =
+            Finding::real(self.findings).filter_map(|(name, finding)| Some((candidate.judgements.get(name)?, finding)));
+        let sibling =
+            judged.find(is_lookalike).map(|(judgement, _)| as_written(passage, &stored, judgement.cells.clone()));
+        let Stored { header, place, expanded, .. } = stored;
+        Hit {
             title: header.title().to_owned(),
             id: header.fields.id,
             score: candidate.score,
-            text: rows.map(|row| snapshot.text(row)).collect::<Vec<_>>().join("\n"),
+            text: expanded.into_owned(),
             metadata: header.fields.metadata,
-            passage: snapshot.facts(row).ordinal,
+            passage: passage.id - passage.document.start,
             highlights,
             snippet,
             location: Location {
@@ -61,99 +61,79 @@ impl Presenter<'_> {
             },
             time: header.fields.time,
             scope: header.fields.scope,
-            sibling: (0..self.ranking.findings.len()).find_map(is_sibling).transpose()?,
+            sibling,
             standing,
             explain: self.request.explain.then(|| self.explain(candidate)),
-        })
-    }
-
-    /// The passages around `row`, under the same headings, that fit in `budget` characters with it.
-    fn section(&self, row: RowId, place: &Place, budget: usize) -> Result<Range<RowId>> {
-        let (document, size) = (self.snapshot.document_rows(row), |row: RowId| self.snapshot.text(row).chars().count());
-        let (mut rows, mut used) = (row..row + 1, size(row));
-        loop {
-            let grown = rows.clone();
-            for next in
-                [Some(rows.end), rows.start.checked_sub(1)].into_iter().flatten().filter(|next| document.contains(next))
-            {
-                if used + 1 + size(next) <= budget && self.snapshot.place(next)?.headings.starts_with(&place.headings) {
-                    used += 1 + size(next);
-                    rows = rows.start.min(next)..rows.end.max(next + 1);
-                }
-            }
-            if rows == grown {
-                return Ok(rows);
-            }
         }
     }
 
     fn explain(&self, candidate: &Candidate) -> HitExplanation {
-        let [lexical_rank, semantic_rank, name_rank] = candidate.ranks();
-        let judged = self
-            .query
-            .names
-            .iter()
-            .zip(&candidate.judgements)
-            .zip(&self.ranking.findings)
-            .filter(|(_, finding)| finding.is_some());
-        let verdict = |((name, judgement), _): ((&crate::names::Name, &crate::names::Judgement), _)| NameVerdict {
-            name: self.query.typed(name.cells.clone()),
-            verdict: judgement.verdict,
-            is_subject: judgement.is_subject,
+        let query = &self.question.scorer.query;
+        let verdict = |(name, _): (usize, Finding)| {
+            let Judgement { verdict, is_subject, .. } = *candidate.judgements.get(name)?;
+            Some(NameVerdict { name: query.typed(query.names[name].cells.clone()), verdict, is_subject })
         };
+        let rank = |is_ahead: &dyn Fn(&&(f32, Option<f32>)) -> bool| 1 + self.evidence.iter().filter(is_ahead).count();
         HitExplanation {
-            lexical_rank,
+            lexical_rank: (candidate.lexical > 0.0).then(|| rank(&|other| other.0 > candidate.lexical)),
             lexical_score: candidate.lexical,
-            semantic_rank,
+            semantic_rank: candidate.cosine.map(|_| rank(&|other| other.1 > candidate.cosine)),
             cosine: candidate.cosine,
-            semantic_score: candidate.semantic,
-            name_rank,
-            names: judged.map(verdict).collect(),
-            in_time_range: (!self.query.times.is_empty()).then_some(candidate.timeliness > 0.0),
+            semantic_score: self
+                .question
+                .similarity
+                .as_ref()
+                .zip(candidate.cosine)
+                .map(|(similarity, cosine)| similarity.of(cosine)),
+            name_rank: candidate.ranks.name,
+            names: Finding::real(self.findings).filter_map(verdict).collect(),
+            in_time_range: (!query.times.is_empty()).then_some(candidate.timeliness > 0.0),
         }
     }
 
-    pub fn names(&self) -> Result<Vec<NameReport>> {
-        let real = Finding::real(&self.ranking.findings);
-        real.map(|(index, finding)| {
-            let nearest = if finding.is_found { Vec::new() } else { self.nearest(index)? };
-            Ok(NameReport {
-                name: self.query.typed(self.query.names[index].cells.clone()),
-                found: finding.is_found,
-                nearest,
-            })
-        })
-        .collect()
+    pub fn names(&self, pool: &[Candidate]) -> Result<Vec<NameReport>> {
+        let query = &self.question.scorer.query;
+        let report = |(name, finding): (usize, Finding)| {
+            let nearest = if finding.is_found { Vec::new() } else { self.nearest(name, pool)? };
+            Ok(NameReport { name: query.typed(query.names[name].cells.clone()), found: finding.is_found, nearest })
+        };
+        Finding::real(self.findings).map(report).collect()
     }
 
-    /// The look-alikes among the candidates: those that share most of the name's start, then the closest after it.
-    fn nearest(&self, index: usize) -> Result<Vec<String>> {
-        let asked = &self.query.text.codes[self.query.names[index].cells.clone()];
-        let lookalikes =
-            self.ranking.candidates.iter().map(|candidate| (candidate.row, candidate.judgements[index].cells.clone()));
-        let mut lookalikes: Vec<_> = lookalikes
-            .filter(|(_, cells)| !cells.is_empty())
-            .map(|(row, cells)| (&self.snapshot.cells(row).codes[cells.clone()], row, cells))
+    /// The look-alikes in the pool: those that share most of the name's start, then the closest after it.
+    fn nearest(&self, name: usize, pool: &[Candidate]) -> Result<Vec<String>> {
+        let query = &self.question.scorer.query;
+        let asked = &query.text.codes[query.names[name].cells.clone()];
+        let judged = pool.iter().map(|candidate| (&candidate.passage, &candidate.judgements[name]));
+        let mut lookalikes: Vec<_> = judged
+            .filter(|(_, judgement)| matches!(judgement.verdict, Verdict::Sibling | Verdict::Extended))
+            .map(|(passage, judgement)| {
+                (&passage.cells.codes[judgement.cells.clone()], passage, judgement.cells.clone())
+            })
             .collect();
         lookalikes.sort_by_key(|&(codes, ..)| {
             let shared = codes.iter().zip(asked).take_while(|(a, b)| a == b).count();
             let step = codes.get(shared).zip(asked.get(shared)).map_or(0, |(a, b)| a.abs_diff(*b));
-            (std::cmp::Reverse(shared), step, codes)
+            (Reverse(shared), step, codes)
         });
         lookalikes.dedup_by_key(|&mut (codes, ..)| codes);
-        lookalikes.into_iter().take(NEAREST_NAMES).map(|(_, row, cells)| self.written(row, cells)).collect()
+        lookalikes.truncate(NEAREST_NAMES);
+        let stored = self.source.load(&lookalikes.iter().map(|(_, passage, _)| passage.id).collect::<Vec<_>>(), 0)?;
+        Ok(lookalikes
+            .into_iter()
+            .zip(stored)
+            .map(|((_, passage, cells), stored)| as_written(passage, &stored, cells))
+            .collect())
     }
+}
 
-    /// Some cells of a row, as its document wrote them.
-    fn written(&self, row: RowId, cells: Range<usize>) -> Result<String> {
-        let (source, first) = match self.snapshot.facts(row).heading_cells as usize {
-            heading_cells if cells.start < heading_cells => {
-                (self.snapshot.header(row)?.heading_text(&self.snapshot.place(row)?.headings), 0)
-            }
-            heading_cells => (self.snapshot.text(row).to_owned(), heading_cells),
-        };
-        let text = Text::new(&source);
-        let chars = text.char_range(cells.start - first..(cells.end - first).min(text.codes.len()));
-        Ok(source.chars().skip(chars.start).take(chars.len()).collect())
-    }
+/// Some cells of a passage, as its document wrote them.
+fn as_written(passage: &Passage, stored: &Stored, cells: Range<usize>) -> String {
+    let (source, first) = match cells.start < passage.heading_cells {
+        true => (stored.header.heading_text(&stored.place.headings), 0),
+        false => (stored.text.to_owned(), passage.heading_cells),
+    };
+    let text = Text::new(&source);
+    let chars = text.char_range(cells.start - first..(cells.end - first).min(text.codes.len()));
+    source.chars().skip(chars.start).take(chars.len()).collect()
 }

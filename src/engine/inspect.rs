@@ -5,13 +5,14 @@ use std::path::Path;
 use serde_json::json;
 
 use super::upkeep::has_pending;
-use super::{Index, gate};
+use super::{Index, Searcher, gate};
 use crate::header::Header;
 use crate::index::{FORMAT_VERSION, Facts, Reader, Snapshot, Store};
 use crate::lifecycle::{Ledger, Timeline, Viewpoint};
+use crate::retrieve::local::LocalSource;
 use crate::{CheckReport, Document, Error, Result, Stats, Viewer};
 
-impl Index {
+impl Searcher<'_> {
     /// The figures of the whole index.
     pub fn stats(&self) -> Result<Stats> {
         self.stats_for(None)
@@ -19,11 +20,11 @@ impl Index {
 
     /// With a viewer, counts only what they may see.
     pub(crate) fn stats_for(&self, viewer: Option<&Viewer>) -> Result<Stats> {
-        let snapshot = &*self.store.snapshot()?;
+        let snapshot = &*self.snapshot;
         let reader = viewer.map(|viewer| gate::reader(snapshot, viewer)).transpose()?;
         let rows = reader.as_ref().map_or(&snapshot.passages, |reader: &Reader| &reader.visible);
         let documents = || rows.iter().filter(|&row| snapshot.facts(row).ordinal == 0);
-        let (whole_index, clock) = (Reader::unrestricted(snapshot), snapshot.clock.at(None)?);
+        let (whole_index, clock) = (LocalSource::new(Reader::unrestricted(snapshot)), snapshot.clock.at(None)?);
         let timeline = Timeline::new(&whole_index, &snapshot.manifest.settings, &clock, Viewpoint::now(&clock));
         let ended = documents()
             .filter(|&row| snapshot.with_lifecycle.contains(row))
@@ -47,7 +48,9 @@ impl Index {
             bytes: whole(snapshot.bytes()),
         })
     }
+}
 
+impl Index {
     /// Verifies every byte of an index, which need not be whole enough to open, and the chain of its audit log.
     pub fn check(folder: impl AsRef<Path>) -> Result<CheckReport> {
         let folder = folder.as_ref();

@@ -2,7 +2,6 @@
 
 pub(crate) mod access;
 mod batch;
-mod catalog;
 mod commit;
 #[cfg(test)]
 mod failure_tests;
@@ -14,7 +13,10 @@ mod inspect;
 mod prepare;
 mod recall;
 mod reindex;
+mod rounds;
 mod search;
+mod searcher;
+mod select;
 mod settings;
 mod upkeep;
 mod write;
@@ -27,14 +29,15 @@ use parking_lot::Mutex;
 
 #[cfg(feature = "files")]
 pub(crate) use self::batch::{Author, Entry, FileEnd};
+pub use self::searcher::Searcher;
 use self::upkeep::Backoff;
 #[cfg(feature = "files")]
 pub(crate) use self::writer::Writer;
 use crate::embed::{ModelRecord, Vectors};
-use crate::index::{Manifest, Snapshot, Store, keys};
+use crate::index::{Manifest, Snapshot, Store};
 use crate::parallel::Task;
 use crate::query::Lexicon;
-use crate::{Document, Embedder, Error, Observer, Result, Settings, Viewer};
+use crate::{Embedder, Error, Observer, Result, Settings};
 
 /// How to open an index.
 #[derive(Clone, Default)]
@@ -105,22 +108,6 @@ impl Index {
     /// The index's folder.
     pub fn path(&self) -> &Path {
         &self.store.folder
-    }
-
-    /// A document as it was given. This is the owner's view: `readers` do not hide it.
-    pub fn get(&self, id: &str, scope: Option<&str>) -> Result<Option<Document>> {
-        let snapshot = self.store.snapshot()?;
-        snapshot.row_with(&keys::document(scope, id)).map(|row| snapshot.document(row)).transpose()
-    }
-
-    /// A document that `viewer` may see: of their scope, else unscoped.
-    pub fn get_as(&self, id: &str, viewer: &Viewer) -> Result<Option<Document>> {
-        let snapshot = self.store.snapshot()?;
-        let visible = gate::reader(&snapshot, viewer)?.visible;
-        let mut rows = [viewer.scope.as_deref(), None]
-            .into_iter()
-            .filter_map(|scope| snapshot.row_with(&keys::document(scope, id)));
-        rows.find(|&row| visible.contains(row)).map(|row| snapshot.document(row)).transpose()
     }
 
     /// Loads the dictionaries and the model now, so that the first search does not.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Index, gate};
+use super::{Searcher, gate};
 use crate::error::require;
 use crate::index::{Facts, Reader, RowId, Snapshot, keys};
 use crate::lifecycle::{Timeline, Viewpoint};
+use crate::retrieve::local::LocalSource;
 use crate::{Error, Fact, Hit, PackedContext, Profile, ProfileGroup, Result, SearchRequest, Viewer};
 
-impl Index {
+impl Searcher<'_> {
     /// The versions of a fact that `viewer` may see, oldest first. The key is looked up in the viewer's scope.
     pub fn history(&self, key: &str, viewer: &Viewer) -> Result<Vec<Fact>> {
         self.recall(&request_of(viewer), |reader, timeline| {
@@ -59,9 +60,12 @@ impl Index {
     }
 
     fn recall<T>(&self, request: &SearchRequest, read: impl FnOnce(&Reader, &Timeline) -> Result<T>) -> Result<T> {
-        let snapshot = self.store.snapshot()?;
-        let (reader, clock) = (gate::reader(&snapshot, &request.viewer())?, snapshot.clock.at(request.now.as_deref())?);
-        read(&reader, &Timeline::new(&reader, &snapshot.manifest.settings, &clock, Viewpoint::of(request, &clock)?))
+        let (snapshot, clock) = (&*self.snapshot, self.snapshot.clock.at(request.now.as_deref())?);
+        let source = LocalSource::new(gate::reader(snapshot, &request.viewer())?);
+        read(
+            &source.reader,
+            &Timeline::new(&source, &snapshot.manifest.settings, &clock, Viewpoint::of(request, &clock)?),
+        )
     }
 }
 

@@ -8,7 +8,7 @@ use super::gate::Gate;
 use super::writer::Writer;
 use super::{Index, graves};
 use crate::api::check_name;
-use crate::index::keys;
+use crate::index::{Reader, keys};
 use crate::{AddReport, Document, Result, Viewer};
 
 impl Index {
@@ -59,10 +59,10 @@ impl Index {
         let deleted = self.store.write(|transaction| {
             let snapshot = transaction.snapshot.clone();
             Gate::new(&snapshot)?.check_thawed(scope)?;
-            let mut rows = BTreeSet::new();
+            let (mut rows, reader) = (BTreeSet::new(), writer.map(|writer| Reader::new(&snapshot, writer)));
             for row in ids.iter().filter_map(|id| snapshot.row_with(&keys::document(scope, id.as_ref()))) {
                 let header = snapshot.header(row)?;
-                if author.owns(&header) || writer.is_some_and(|writer| header.is_visible_to(writer)) {
+                if author.owns(&header) || reader.as_ref().is_some_and(|reader| reader.visible.contains(row)) {
                     check_owned(&header, &author)?;
                     rows.insert(row);
                 }

@@ -15,9 +15,9 @@ use super::{Index, access};
 use crate::access::Rules;
 use crate::analysis::words;
 use crate::api::Outcome;
-use crate::index::{BATCH_BYTES, Snapshot, keys};
+use crate::index::{BATCH_BYTES, Reader, RowSet, Snapshot, keys};
 use crate::parallel::Task;
-use crate::{Error, Result, Stage, vectors};
+use crate::{Error, Result, Stage, Viewer, vectors};
 
 /// Entries are prepared this many, or this many bytes, at a time, while the caller reads the next.
 const STEP_ENTRIES: usize = 8192;
@@ -212,18 +212,24 @@ impl<'a, T> Writer<'a, T> {
     fn embed(&mut self, batch: &mut [Staged]) -> Result<()> {
         let Some(embedder) = self.preparer.embedder.clone() else { return Ok(()) };
         let (latest, mut missing) = (self.index.store.snapshot()?, Vec::new());
+        let mut visible: Option<(Viewer, [RowSet; 2])> = None;
         for staged in batch {
             let Staged::Entry { author, payload: Ok(Payload::Document(document)), .. } = staged else { continue };
             let Prepared { rows, embedded, new_vectors, .. } = document;
+            // Reuse shows in the report and in the time taken, so a bound key borrows only from what it may read.
+            visible.take_if(|(known, _)| Some(&*known) != author.writer.as_ref());
+            let lenders = [&*latest, &*self.start];
+            if let Some(writer) = &author.writer {
+                visible.get_or_insert_with(|| {
+                    (writer.clone(), lenders.map(|snapshot| Reader::new(snapshot, writer).visible.into_owned()))
+                });
+            }
             for (text, row) in embedded.iter().zip(rows) {
-                // Reuse shows in the report and in the time taken, so a bound key borrows only from what it may read.
-                let lent_by = |snapshot: &Snapshot| {
-                    snapshot.vector_with(&keys::embedding(text), |row| {
-                        let is_visible = |writer| snapshot.header(row).is_ok_and(|header| header.is_visible_to(writer));
-                        author.writer.as_ref().is_none_or(is_visible)
-                    })
+                let lent_by = |lender: usize| {
+                    let may_lend = |row| visible.as_ref().is_none_or(|(_, rows)| rows[lender].contains(row));
+                    lenders[lender].vector_with(&keys::embedding(text), may_lend)
                 };
-                row.vector = lent_by(&latest)?.map_or_else(|| lent_by(&self.start), |vector| Ok(Some(vector)))?;
+                row.vector = lent_by(0)?.map_or_else(|| lent_by(1), |vector| Ok(Some(vector)))?;
                 if row.vector.is_none() {
                     *new_vectors += 1;
                     missing.push((text.as_str(), &mut row.vector));

@@ -4,6 +4,7 @@
 //! carries what belongs to the document as a whole. Only `postings` names tantivy.
 
 mod dates;
+mod dense;
 mod draft;
 pub(crate) mod failpoint;
 mod filter;
@@ -28,9 +29,9 @@ mod vector_file;
 pub(crate) use filter::Filter;
 pub use manifest::FORMAT_VERSION;
 pub(crate) use manifest::Manifest;
-pub(crate) use order::Leaders;
+pub(crate) use order::TopRows;
 pub(crate) use reader::{Reader, Term};
-pub(crate) use row::{Column, Facts, Place, Row, Source, decode_spans, encode_spans};
+pub(crate) use row::{Column, Facts, Row, Source, decode_spans, encode_spans};
 pub(crate) use rowset::RowSet;
 pub(crate) use snapshot::{RowId, Snapshot};
 pub(crate) use stamp::stamp;

@@ -1,6 +1,8 @@
 //! The vector leg: in each segment, a graph search or an exact scan, whichever is cheaper.
 
-use super::{Leaders, Reader, RowId};
+use std::borrow::Cow;
+
+use super::{Reader, RowId, RowSet, TopRows};
 use crate::Result;
 use crate::vectors::Quantized;
 
@@ -13,7 +15,7 @@ impl Reader<'_> {
     ///
     /// `beam` is the least number of candidates that a graph search keeps, which sets its recall. `None` is exact.
     pub fn nearest(&self, query: &Quantized, count: usize, beam: Option<usize>) -> Result<Vec<(f32, RowId)>> {
-        let (mut found, is_exact, least_beam) = (Leaders::new(count), beam.is_none(), beam.unwrap_or(0));
+        let (mut found, is_exact, least_beam) = (TopRows::new(count), beam.is_none(), beam.unwrap_or(0));
         for (part, file) in self.snapshot.parts.iter().filter_map(|part| Some((part, part.vectors.as_ref()?))) {
             file.verify()?;
             let (matrix, allowed) = (file.matrix(), self.allowed().slice(part.rows()));
@@ -34,16 +36,35 @@ impl Reader<'_> {
         Ok(self.best(found.rows, count))
     }
 
-    /// `None` if the row has no vector yet. [`Self::nearest`] must have run, which verifies the files.
+    /// `None` if the row has no vector yet. [`Self::sample_cosines`] must have run, which verifies the files.
     pub fn cosine(&self, query: &Quantized, row: RowId) -> Option<f32> {
         let (part, row) = self.snapshot.locate(row);
         let matrix = part.vectors.as_ref()?.matrix();
         matrix.has(row).then(|| matrix.cosine(query, row))
     }
 
+    pub fn prefetch_vector(&self, row: RowId) {
+        let (part, row) = self.snapshot.locate(row);
+        part.vectors.iter().for_each(|file| file.matrix().prefetch(row));
+    }
+
+    /// Those of `rows` that have a vector, and the others if there are any.
+    pub fn split_by_vectors<'r>(&self, rows: &'r RowSet) -> (Cow<'r, RowSet>, Option<RowSet>) {
+        let without = [&self.snapshot.unfilled, &self.snapshot.refused];
+        if !without.iter().any(|without| without.intersects(rows)) {
+            return (Cow::Borrowed(rows), None);
+        }
+        let (mut with_vectors, mut others) = (rows.clone(), rows.clone());
+        without.iter().for_each(|without| with_vectors.subtract(without));
+        others.subtract(&with_vectors);
+        (Cow::Owned(with_vectors), Some(others))
+    }
+
     /// The query's cosines to an even sample of the visible passages.
-    pub fn sample_cosines(&self, query: &Quantized) -> Vec<f32> {
+    pub fn sample_cosines(&self, query: &Quantized) -> Result<Vec<f32>> {
+        self.snapshot.parts.iter().flat_map(|part| &part.vectors).try_for_each(|file| file.verify())?;
         let sample = self.visible.sample(self.visible_count.div_ceil(SAMPLE).max(1));
-        sample.into_iter().filter_map(|row| self.cosine(query, row)).collect()
+        sample.iter().for_each(|&row| self.prefetch_vector(row));
+        Ok(sample.into_iter().filter_map(|row| self.cosine(query, row)).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Reader, RowId};
 
 /// The best rows of a stream, and some that may yet turn out not to be.
-pub(crate) struct Leaders {
+pub(crate) struct TopRows {
     pub rows: Vec<(f32, RowId)>,
     /// No lower score can be among the best.
     pub floor: f32,
@@ -13,7 +13,7 @@ pub(crate) struct Leaders {
     room: usize,
 }
 
-impl Leaders {
+impl TopRows {
     pub fn new(count: usize) -> Self {
         Self { rows: Vec::with_capacity(3 * count.min(1024)), floor: f32::MIN, count, room: count.saturating_mul(2) }
     }

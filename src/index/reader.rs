@@ -8,6 +8,7 @@ use super::snapshot::Part;
 use super::{Column, RowId, RowSet, Snapshot, keys};
 use crate::Viewer;
 use crate::analysis::terms;
+use crate::simd::Level;
 
 /// Up to this many rows or postings are counted one by one. Past it, a statistic is scaled from the whole index.
 const COUNTED: usize = 8192;
@@ -34,14 +35,11 @@ pub(crate) struct Term {
     pub cost: usize,
 }
 
-impl Term {
-    /// Whether two look-ups found the same term.
-    pub fn is(&self, other: &Self) -> bool {
-        self.lists.first() == other.lists.first()
-    }
-}
-
 impl<'a> Reader<'a> {
+    /// The cells in one step of [`Self::lengths`].
+    pub const LENGTH_STEP: usize = super::segment::LENGTH_STEP;
+
+    /// The one rule of visibility: a row is in no scope or in the viewer's, and has no readers or one of their groups.
     pub fn new(snapshot: &'a Snapshot, viewer: &Viewer) -> Self {
         let mut visible = Cow::Borrowed(&snapshot.passages);
         if snapshot.has_private_rows {
@@ -147,13 +145,82 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    /// Visits blocks of a segment's base, rows and frequencies. They hold every allowed posting, and may hold others.
+    /// Adds to the sum of each allowed row the points for how often it has a term. It may add to other rows too.
+    pub fn add_points(&self, term: &Term, points: &[u16; 16], sums: &mut [u16]) {
+        let skipping = self.allowed_count < self.snapshot.row_limit() / 512;
+        for (index, list) in &term.lists {
+            let Part { segment, base, .. } = &self.snapshot.parts[*index];
+            let sums = &mut sums[*base as usize..];
+            if let Some(counts) = segment.dense.get(&segment.postings, list, segment.rows()) {
+                counts.add_points(Level::current(), points, sums);
+                continue;
+            }
+            segment.postings.blocks(
+                list,
+                skipping.then(|| (self.allowed(), *base)),
+                Detail::Frequencies,
+                |rows, frequencies| {
+                    for (&row, &frequency) in rows.iter().zip(frequencies) {
+                        sums[row as usize] = sums[row as usize].saturating_add(points[frequency.min(15) as usize]);
+                    }
+                    true
+                },
+            );
+        }
+    }
+
+    /// Visits how often, up to 15, some rows have each term: the term's place, the row's place and the count.
+    /// The rows are in order. A count of 0 may be left out.
     #[inline]
-    pub fn postings(&self, term: &Term, mut visit: impl FnMut(RowId, &[u32], &[u32])) {
-        self.blocks(term, self.allowed(), self.allowed_count, Detail::Frequencies, |base, rows, frequencies| {
-            visit(base, rows, frequencies);
-            true
-        });
+    pub fn count_terms(&self, terms: &[Term], rows: &[RowId], mut visit: impl FnMut(usize, usize, u8)) {
+        let wanted = RowSet::of(self.snapshot.row_limit(), rows.iter().copied());
+        let places = wanted.places();
+        for (number, (index, list)) in
+            terms.iter().enumerate().flat_map(|(number, term)| term.lists.iter().map(move |list| (number, list)))
+        {
+            let part @ Part { segment, base, .. } = &self.snapshot.parts[*index];
+            let [first, end] = [*base, part.rows().end].map(|edge| rows.partition_point(|&row| row < edge));
+            if first == end {
+                continue;
+            }
+            if let Some(counts) = segment.dense.get(&segment.postings, list, segment.rows()) {
+                (first..end).for_each(|place| visit(number, place, counts.get(rows[place] - base)));
+                continue;
+            }
+            let skipping = ((end - first) * 128 < list.len()).then_some((&wanted, *base));
+            segment.postings.blocks(list, skipping, Detail::Frequencies, |found, frequencies| {
+                for (&row, &frequency) in found.iter().zip(frequencies) {
+                    places.of(base + row).inspect(|&place| visit(number, place, frequency.min(15) as u8));
+                }
+                true
+            });
+        }
+    }
+
+    /// The rows that have a number with a dot in it.
+    pub fn with_dotted_numbers(&self) -> RowSet {
+        let in_segment = |Part { segment, .. }: &Part| {
+            segment.cached("dotted numbers", || {
+                let mut rows = RowSet::new(segment.rows());
+                for digit in b'0'..=b'9' {
+                    segment.postings.scan(Vocabulary::Terms, &[digit], Bound::Unbounded, |term, list| {
+                        if term.contains(&b'.') {
+                            segment.postings.rows(Vocabulary::Terms, &list, |row| rows.insert(row));
+                        }
+                        true
+                    });
+                }
+                rows
+            })
+        };
+        RowSet::concat(self.snapshot.parts.iter().map(in_segment))
+    }
+
+    /// A row has at least this many cells.
+    #[inline]
+    pub fn least_length(&self, row: RowId) -> usize {
+        let (part, row) = self.snapshot.locate(row);
+        usize::from(part.segment.lengths[row as usize]) * Self::LENGTH_STEP
     }
 
     #[inline]
@@ -179,6 +246,9 @@ impl<'a> Reader<'a> {
     pub fn rows_with_all<'t>(&self, among: &RowSet, terms: impl IntoIterator<Item = &'t Term>) -> RowSet {
         let mut terms: Vec<&Term> = terms.into_iter().collect();
         terms.sort_by_key(|term| term.cost);
+        if terms.first().is_some_and(|rarest| rarest.cost == 0) {
+            return RowSet::new(self.snapshot.row_limit());
+        }
         terms.into_iter().fold(among.clone(), |so_far, term| {
             let mut kept = RowSet::new(self.snapshot.row_limit());
             self.blocks(term, &so_far, so_far.count(), Detail::Rows, |base, rows, _| {

@@ -62,7 +62,7 @@ pub(crate) enum Column {
     Text,
     /// For each cell of the text, its source characters; see [`encode_spans`].
     Spans,
-    /// The passage's headings and page, as a JSON [`Place`].
+    /// The passage's headings and page, as a JSON [`Place`](crate::header::Place).
     Place,
     /// First row only: a JSON [`Header`](crate::header::Header).
     Header,
@@ -76,16 +76,6 @@ pub(crate) enum Column {
 
 impl Column {
     pub const NAMES: [&str; 9] = ["mentions", "id", "text", "spans", "place", "header", "source", "vector", "keys"];
-}
-
-/// Where a passage stands in its document.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Place {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub headings: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub page: Option<u32>,
 }
 
 /// What a document's passages were cut from.

@@ -36,6 +36,14 @@ impl RowSet {
         self.words[row as usize / 64] |= 1 << (row % 64);
     }
 
+    pub fn remove(&mut self, row: u32) {
+        self.words[row as usize / 64] &= !(1 << (row % 64));
+    }
+
+    pub fn intersects(&self, other: &Self) -> bool {
+        self.words.iter().zip(&other.words).any(|(word, other)| word & other != 0)
+    }
+
     /// The membership of the rows from `start`, which is a multiple of 64.
     pub fn words_from(&self, start: u32) -> &[u64] {
         &self.words[start as usize / 64..]
@@ -74,6 +82,13 @@ impl RowSet {
         Some(index as u32 * 64 + word.trailing_zeros())
     }
 
+    /// Looks up the place of a member among all of them.
+    pub(super) fn places(&self) -> Places<'_> {
+        let before =
+            self.words.iter().scan(0, |count, word| Some(std::mem::replace(count, *count + word.count_ones())));
+        Places { words: &self.words, before: before.collect() }
+    }
+
     /// Every `step`th member.
     pub fn sample(&self, step: usize) -> Vec<u32> {
         let (mut sample, mut passed) = (Vec::new(), 0);
@@ -103,6 +118,20 @@ impl RowSet {
         let mut words = Vec::new();
         parts.into_iter().for_each(|part| words.extend_from_slice(&part.as_ref().words));
         Self { words }
+    }
+}
+
+pub(super) struct Places<'a> {
+    words: &'a [u64],
+    /// The members before each word.
+    before: Vec<u32>,
+}
+
+impl Places<'_> {
+    #[inline]
+    pub fn of(&self, row: u32) -> Option<usize> {
+        let (word, bit) = (self.words[row as usize / 64], 1 << (row % 64));
+        (word & bit != 0).then(|| (self.before[row as usize / 64] + (word & (bit - 1)).count_ones()) as usize)
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::dates::Dates;
+use super::dense::DenseTerms;
 use super::draft::Draft;
 use super::keys::Key;
 use super::pack::{Pack, PackWriter};
@@ -20,6 +21,7 @@ use crate::{Error, Result, parallel};
 
 /// Read only to rebuild whole documents, so their checksums wait until then.
 const COLD_SECTIONS: [&str; 3] = ["source", "vector", "keys"];
+pub(super) const LENGTH_STEP: usize = 4;
 const CACHED_FILTERS: usize = 32;
 
 pub(super) struct Segment {
@@ -33,7 +35,11 @@ pub(super) struct Segment {
     pub scoped: RowSet,
     pub restricted: RowSet,
     pub with_lifecycle: RowSet,
-    /// Each row's cells in eights, for a length penalty that stays in cache. Padded to a multiple of 64 rows.
+    /// The passages that are not the first of their document.
+    pub continuations: RowSet,
+    pub dense: DenseTerms,
+    /// Each row's cells in steps of [`LENGTH_STEP`], rounded down, so that they stay in cache.
+    /// Padded to a multiple of 64 rows.
     pub lengths: Vec<u8>,
     pub total_cells: usize,
     pub passage_count: usize,
@@ -108,7 +114,7 @@ impl Segment {
             RowSet::of(facts.len(), rows().filter(|&row| facts[row as usize].has(flag) == is_set))
         };
         let length = |row: u32| unpack_cells(cells.get(&pack, row)).len();
-        let mut lengths: Vec<u8> = rows().map(|row| length(row).div_ceil(8).min(255) as u8).collect();
+        let mut lengths: Vec<u8> = rows().map(|row| (length(row) / LENGTH_STEP).min(255) as u8).collect();
         lengths.resize(facts.len().next_multiple_of(64), 0);
         Ok(Self {
             postings: Postings::open(&pack)?,
@@ -116,6 +122,8 @@ impl Segment {
             scoped: with(Facts::SCOPED, true),
             restricted: with(Facts::HAS_READERS, true),
             with_lifecycle: with(Facts::HAS_LIFECYCLE, true),
+            continuations: RowSet::of(facts.len(), rows().filter(|&row| facts[row as usize].ordinal > 0)),
+            dense: DenseTerms::default(),
             dates: OnceLock::new(),
             recorded: OnceLock::new(),
             lengths,

@@ -12,9 +12,9 @@ use super::manifest::{SegmentEntry, Stamp};
 use super::postings::Vocabulary;
 use super::segment::Segment;
 use super::vector_file::VectorFile;
-use super::{Column, Facts, Manifest, Place, Row, RowSet, Source, keys};
+use super::{Column, Facts, Manifest, Row, RowSet, Source, keys};
 use crate::analysis::Cells;
-use crate::header::Header;
+use crate::header::{Header, Place};
 use crate::time::{Clock, Interval};
 use crate::vectors::Quantized;
 use crate::{Document, Error, Result};
@@ -64,6 +64,8 @@ pub(crate) struct Snapshot {
     /// The passages that the embedding server refused.
     pub refused: RowSet,
     pub with_lifecycle: RowSet,
+    /// The passages that are not the first of their document.
+    pub continuations: RowSet,
     pub(super) scoped: RowSet,
     pub(super) restricted: RowSet,
     pub(super) passage_count: usize,
@@ -115,6 +117,7 @@ impl Snapshot {
         Ok(Self {
             clock: Clock::new(&manifest.settings.time_zone, None)?,
             with_lifecycle: alive_among(|segment| &segment.with_lifecycle),
+            continuations: alive_among(|segment| &segment.continuations),
             passage_count: passages.count(),
             has_private_rows: scoped.count() + restricted.count() > 0,
             has_unfilled_rows: unfilled.count() > 0,

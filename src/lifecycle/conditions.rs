@@ -3,10 +3,8 @@
 use serde_json::{Map, Value};
 
 use crate::index::Filter;
+use crate::tuning::ATYPICAL_ENVIRONMENT;
 use crate::{Conditions, Result};
-
-/// A score's factor where the environment differs from the typical one.
-const ATYPICAL: f32 = 0.9;
 
 pub(super) fn check(conditions: &Conditions) -> Result<()> {
     let parts = [&conditions.must, &conditions.must_not, &conditions.typical_env];
@@ -29,5 +27,5 @@ pub(super) fn judge(conditions: &Conditions, env: &Map<String, Value>) -> Result
     let mut stated = conditions.typical_env.iter().filter(|(name, _)| env.contains_key(*name));
     let is_typical =
         stated.try_fold(true, |so_far, (name, test)| holds(name, test).map(|holds: bool| so_far && holds))?;
-    Ok((failed, if is_typical { 1.0 } else { ATYPICAL }))
+    Ok((failed, if is_typical { 1.0 } else { ATYPICAL_ENVIRONMENT }))
 }

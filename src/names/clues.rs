@@ -2,6 +2,7 @@
 
 use super::family::WHOLE_RANGE;
 use super::{Form, Name};
+use crate::Verdict;
 use crate::analysis::{Cells, Kind, Text, terms};
 
 pub(crate) enum Clue {
@@ -12,6 +13,12 @@ pub(crate) enum Clue {
 }
 
 impl Name {
+    /// The lowest verdict whose passages are sought out. Passages without an identifier lose so much that those
+    /// with a longer form of it matter too.
+    pub fn least_sought(&self) -> Verdict {
+        if self.is_identifier() { Verdict::Extended } else { Verdict::Covered }
+    }
+
     /// A passage whose verdict is `extended` or better has at least one of these.
     pub fn clues(&self, query: Cells) -> Vec<Clue> {
         let Form::Code(code) = &self.form else { return vec![stable_terms(query.slice(self.cells.clone()))] };

@@ -2,7 +2,9 @@
 
 mod lexicon;
 mod padding;
+mod period;
 mod pinyin;
+mod statistics;
 mod syntax;
 mod terms;
 
@@ -11,16 +13,19 @@ use std::ops::Range;
 pub(crate) use self::lexicon::Lexicon;
 pub use self::lexicon::WordList;
 use self::padding::Role;
+pub(crate) use self::period::{longest_mention, mention_grade};
+use self::statistics::Frequencies;
+pub(crate) use self::statistics::{Statistics, pair_terms};
 pub(crate) use self::syntax::Syntax;
 pub(crate) use self::terms::{Alternative, Term};
-use crate::analysis::{Folded, Gap, Kind, Text};
-use crate::index::Reader;
-use crate::names::{self, Name};
+use crate::analysis::{Cells, Folded, Gap, Kind, Text};
+use crate::names::{self, Judgement, Name};
 use crate::time::{Clock, Mention};
-use crate::{Expansion, Mechanism, QueryExplanation, SearchRequest, TermWeight, Weights};
+use crate::{Expansion, Mechanism, QueryExplanation, Result, TermWeight, Weights};
 
 /// Names past this many are searched as ordinary words.
 const MOST_NAMES: usize = 16;
+/// Words that ask for the latest passages.
 const NEWEST: &[&str] = &["最新", "最近", "近期", "latest", "newest", "recent"];
 
 pub(crate) struct Query {
@@ -34,23 +39,32 @@ pub(crate) struct Query {
     pub names: Vec<Name>,
     pub times: Vec<Mention>,
     pub prefers_newest: bool,
+    /// Whether two of its characters may stand for a longer word.
+    pub allows_abbreviations: bool,
 }
 
 /// What a query is read against.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
-    pub request: &'a SearchRequest,
-    pub reader: &'a Reader<'a>,
+    /// The mechanisms that are switched off.
+    pub without: &'a [Mechanism],
     pub lexicon: &'a Lexicon,
     pub clock: &'a Clock,
     pub weights: Weights,
 }
 
+impl Context<'_> {
+    fn uses(self, mechanism: Mechanism) -> bool {
+        !self.without.contains(&mechanism)
+    }
+}
+
 impl Query {
-    pub fn new(syntax: &Syntax, context: Context) -> Self {
+    pub fn new(syntax: &Syntax, context: Context, statistics: &dyn Statistics) -> Result<Self> {
+        let frequencies = Frequencies::new(statistics);
         let folded = Folded::new(&syntax.text);
         let mut text = Text::from_folded(&folded);
-        split_run_together(&mut text, context);
+        split_run_together(&mut text, context, &frequencies);
         let listed = context.lexicon.mark_words(&mut text);
         let quoted: Vec<Range<usize>> = syntax
             .quoted
@@ -64,7 +78,7 @@ impl Query {
 
         let mut roles = padding::roles(text.cells());
         listed.iter().chain(&quoted).for_each(|cells| roles[cells.clone()].fill(Role::Content));
-        let uses_time = context.request.uses(Mechanism::Time);
+        let uses_time = context.uses(Mechanism::Time);
         let mut times = if uses_time { context.clock.in_query(&folded) } else { Vec::new() };
         times.retain(|time| !is_protected(&text.cell_range(time.chars.clone())));
         for time in times.iter().filter(|time| !time.names_festival) {
@@ -74,7 +88,7 @@ impl Query {
         let is_newest = |word: &Range<usize>| {
             roles[word.start] == Role::Content && cells.skip_any(word.start, NEWEST).is_some() && !is_protected(word)
         };
-        let newest = cells.words().find(is_newest).filter(|_| uses_time && context.reader.timed().count() > 0);
+        let newest = cells.words().find(is_newest).filter(|_| uses_time && statistics.has_dates());
         if let Some(word) = &newest {
             roles[word.start..cells.skip_any(word.start, NEWEST).unwrap_or(word.end)].fill(Role::Time);
         }
@@ -82,15 +96,34 @@ impl Query {
             roles.fill(Role::Content);
         }
 
+        let is_kept = |term: &Range<usize>| roles[term.clone()].contains(&Role::Content);
+        let pairs = crate::analysis::terms::pairs(cells)
+            .map(|(left, right)| crate::analysis::terms::pair_key(cells, left, right));
+        frequencies.load(cells.units().chain(pairs).filter(is_kept).map(|term| &cells.codes[term]).collect());
+
         let source: Vec<char> = syntax.text.chars().collect();
-        let names = if context.request.uses(Mechanism::Names) {
-            find_names(&text, &source, &roles, &listed, context)
+        let names = if context.uses(Mechanism::Names) {
+            find_names(&text, &source, &roles, &listed, &frequencies)
         } else {
             Vec::new()
         };
         names.iter().for_each(|name| roles[name.cells.clone()].fill(Role::Content));
-        let (terms, alternatives) = terms::weigh(cells, &roles, &quoted, &names, context);
-        Self { source, text, roles, terms, alternatives, names, times, prefers_newest: newest.is_some() }
+        let (terms, alternatives) = terms::weigh(cells, &roles, &quoted, &names, context, &frequencies);
+        frequencies.finish()?;
+        let (prefers_newest, allows_abbreviations) = (newest.is_some(), context.uses(Mechanism::Synonyms));
+        Ok(Self { source, text, roles, terms, alternatives, names, times, prefers_newest, allows_abbreviations })
+    }
+
+    /// How a passage stands to one of the names.
+    pub fn judge(&self, name: usize, passage: Cells, heading_cells: usize) -> Judgement {
+        let asked: Vec<&[u16]> = self.names.iter().map(|name| &self.text.codes[name.cells.clone()]).collect();
+        self.names[name].judge(passage, heading_cells, &asked)
+    }
+
+    /// The words of each time, which an undated passage may well use for the same. A festival's name is a term instead.
+    pub fn quotable_times(&self) -> impl Iterator<Item = Cells<'_>> {
+        let times = self.times.iter().filter(|time| !time.names_festival);
+        times.map(|time| self.text.cells().slice(self.text.cell_range(time.chars.clone())))
     }
 
     /// The stretches that were typed in one piece, between spaces, punctuation and padding.
@@ -139,7 +172,13 @@ impl Query {
     }
 }
 
-fn find_names(text: &Text, source: &[char], roles: &[Role], listed: &[Range<usize>], context: Context) -> Vec<Name> {
+fn find_names(
+    text: &Text,
+    source: &[char],
+    roles: &[Role],
+    listed: &[Range<usize>],
+    frequencies: &Frequencies,
+) -> Vec<Name> {
     let cells = text.cells();
     let is_percentage = |at: usize| {
         source.get(text.char_spans[cells.unit_end(at) - 1].end as usize).is_some_and(|next| "%％℃".contains(*next))
@@ -155,15 +194,15 @@ fn find_names(text: &Text, source: &[char], roles: &[Role], listed: &[Range<usiz
             && !(cells.is(at, Kind::Digit) && is_percentage(at))
     };
     let is_content: Vec<bool> = (0..cells.len()).map(is_content).collect();
-    let mut names = names::detect(cells, &is_content, listed, &|codes| context.reader.term(codes).frequency > 0);
+    let mut names = names::detect(cells, &is_content, listed, &|codes| frequencies.of(codes) > 0);
     names.truncate(MOST_NAMES);
     names
 }
 
 /// Cuts the `huaweimate` of `huaweimate60`, which no passage has, before the longest ending that one does have.
-fn split_run_together(text: &mut Text, context: Context) {
+fn split_run_together(text: &mut Text, context: Context, frequencies: &Frequencies) {
     let cells = text.cells();
-    let is_indexed = |part: Range<usize>| context.reader.term(&cells.codes[part]).frequency > 0;
+    let is_indexed = |part: Range<usize>| frequencies.of(&cells.codes[part]) > 0;
     let is_stem = |unit: &Range<usize>| {
         cells.is(unit.start, Kind::Letter) && cells.is(unit.end, Kind::Digit) && (4..=32).contains(&unit.len())
     };

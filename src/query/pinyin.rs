@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use pinyin::ToPinyinMulti;
 use rustc_hash::FxHashMap;
 
+use super::statistics::Frequencies;
 use crate::analysis::words::{self, JIEBA};
-use crate::index::Reader;
 
 pub(super) const LONGEST_SYLLABLE: usize = 6;
 const MOST_SYLLABLES: usize = 12;
@@ -48,14 +48,13 @@ pub(super) fn syllables(letters: &str) -> Option<Vec<Range<usize>>> {
 }
 
 /// The indexed bigrams that two syllables spell: words of the dictionary if there are any, the commonest first.
-pub(super) fn readings(first: &str, second: &str, reader: &Reader) -> Vec<(String, bool)> {
+pub(super) fn readings(first: &str, second: &str, frequencies: &Frequencies) -> Vec<(String, bool)> {
     let (Some(firsts), Some(seconds)) = (CHARACTERS.get(first), CHARACTERS.get(second)) else { return Vec::new() };
     let is_wanted = |term: &str| {
         let mut rest = term.chars().skip(1);
         rest.next().is_some_and(|second| seconds.binary_search(&second).is_ok()) && rest.next().is_none()
     };
-    let mut found: Vec<_> =
-        firsts.iter().flat_map(|first| reader.terms_from(first.encode_utf8(&mut [0; 4]), is_wanted)).collect();
+    let mut found = frequencies.or_record(frequencies.source.terms_starting(firsts, &is_wanted));
     let has_words = found.iter().any(|(term, _)| JIEBA.has_word(term));
     found.retain(|(term, _)| !has_words || JIEBA.has_word(term));
     found.sort_by_cached_key(|(term, frequency)| std::cmp::Reverse((*frequency, words::frequency(term))));

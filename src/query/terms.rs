@@ -3,25 +3,28 @@
 use std::ops::Range;
 
 use super::padding::Role;
+use super::statistics::{Frequencies, pair_terms};
 use super::{Context, pinyin};
 use crate::analysis::{Cells, Kind, Text, terms, words};
-use crate::index;
 use crate::names::{self, Name};
+use crate::tuning::term::*;
 use crate::{Mechanism, View};
 
-/// A word that jieba's corpus had more often than this starts to lose weight.
-const EVERYDAY: f32 = 3000.0;
-/// The weight of a bigram across two words, of one that is half a function word, and of a term's repetition.
-const SEAM: f32 = 0.7;
-const HALF_FUNCTION: f32 = 0.4;
-const REPEAT: f32 = 0.5;
 const MOST_ALTERNATIVES: usize = 64;
+/// How many parts of a long number are compared for their rarity.
+const MOST_PARTS: usize = 32;
+/// Fewer letters are no pinyin. An indexed word is taken for English, unless it is too long to be pinyin by chance.
+const SHORTEST_PINYIN: usize = 4;
+const SHORTEST_SURE_PINYIN: usize = 7;
 
 pub(crate) struct Term {
     pub view: View,
     pub cells: Range<usize>,
     pub weight: f32,
-    pub postings: index::Term,
+    /// How many visible passages have it, or at most could.
+    frequency: usize,
+    /// A passage that matches it has one of these indexed terms, and at least as often. None if no passage does.
+    pub witnesses: Vec<Vec<u16>>,
     /// Whether it is worth marking in a hit: a word, not the seam between two or a piece of one.
     pub is_shown: bool,
 }
@@ -33,8 +36,8 @@ pub(crate) struct Alternative {
     pub codes: Vec<u16>,
     pub terms: Vec<usize>,
     pub share: f32,
-    /// Its rarest term, by which its passages are found.
-    pub postings: index::Term,
+    /// Its rarest indexed term, by which its passages are found.
+    pub witness: Vec<u16>,
 }
 
 impl Alternative {
@@ -50,10 +53,12 @@ pub(super) fn weigh(
     quoted: &[Range<usize>],
     names: &[Name],
     context: Context,
+    frequencies: &Frequencies,
 ) -> (Vec<Term>, Vec<Alternative>) {
     let mut builder = Builder {
         cells,
         context,
+        frequencies,
         saliences: saliences(cells),
         terms: Vec::new(),
         alternatives: Vec::new(),
@@ -63,7 +68,7 @@ pub(super) fn weigh(
     for phrase in quoted.iter().filter(|phrase| phrase.len() > 2) {
         builder.add(View::Word, phrase.clone(), phrase.len() as f32 / 2.0, true);
     }
-    if context.request.uses(Mechanism::Synonyms) {
+    if context.uses(Mechanism::Synonyms) {
         builder.add_synonyms();
         builder.add_pinyin(roles, names);
     }
@@ -72,12 +77,14 @@ pub(super) fn weigh(
     (builder.terms, builder.alternatives)
 }
 
-/// How likely each word is to be what a query is about, going by the language rather than by the index. An everyday
-/// word such as 别人 is rare in a formal corpus, and would otherwise outweigh the topic.
+/// For each cell, how likely its word is to be what a query is about, going by the language and not by the index.
 fn saliences(cells: Cells) -> Vec<f32> {
     let salience = |word: Range<usize>| {
         let written = cells.string(word.clone());
-        std::iter::repeat_n((EVERYDAY / words::frequency(&written) as f32).min(1.0).powf(0.1), word.len())
+        std::iter::repeat_n(
+            (EVERYDAY_FREQUENCY / words::frequency(&written) as f32).min(1.0).powf(EVERYDAY_POWER),
+            word.len(),
+        )
     };
     cells.words().flat_map(salience).collect()
 }
@@ -85,45 +92,44 @@ fn saliences(cells: Cells) -> Vec<f32> {
 struct Builder<'a> {
     cells: Cells<'a>,
     context: Context<'a>,
+    frequencies: &'a Frequencies<'a>,
     terms: Vec<Term>,
     alternatives: Vec<Alternative>,
     /// Later places where the query has a term again, and the term.
     repeats: Vec<(Range<usize>, usize)>,
-    /// For each cell, that of its word.
     saliences: Vec<f32>,
 }
 
 impl Builder<'_> {
     fn add_views(&mut self, roles: &[Role]) {
-        let (cells, Context { request, weights, .. }) = (self.cells, self.context);
+        let (cells, context, weights) = (self.cells, self.context, self.context.weights);
         let is_version_mark = |range: &Range<usize>| names::is_version_mark(cells, range.start);
         let is_content = |range: &Range<usize>| roles[range.start] == Role::Content && !is_version_mark(range);
         let is_word = |range: &Range<usize>| cells.is_word_edge(range.start) && cells.is_word_edge(range.end);
         for unit in cells.units().filter(is_content) {
-            // A run of letters or digits is a whole word, where a Han word has two characters to its name.
             let is_han = cells.is(unit.start, Kind::Han);
-            if request.uses(Mechanism::Characters) || !is_han {
-                self.add(View::Character, unit.clone(), if is_han { 1.0 } else { 1.5 }, is_word(&unit));
+            if context.uses(Mechanism::Characters) || !is_han {
+                self.add(View::Character, unit.clone(), if is_han { 1.0 } else { LATIN_UNIT }, is_word(&unit));
             }
         }
-        for (left, right) in terms::pairs(cells).filter(|_| request.uses(Mechanism::Bigrams)) {
+        for (left, right) in terms::pairs(cells).filter(|_| context.uses(Mechanism::Bigrams)) {
             let is_seam = cells.is_word_edge(right.start);
             let is_spaced = cells.is_spaced(right.start) && !cells.is(right.start, Kind::Digit);
             let weight = match (roles[left.start], roles[right.start]) {
                 _ if is_spaced || is_version_mark(&left) || is_version_mark(&right) => continue,
                 (Role::Content, Role::Content) => {
                     if is_seam {
-                        SEAM
+                        BIGRAM_ACROSS_WORDS
                     } else {
                         1.0
                     }
                 }
-                (Role::Content, Role::Function) | (Role::Function, Role::Content) => HALF_FUNCTION,
+                (Role::Content, Role::Function) | (Role::Function, Role::Content) => BIGRAM_WITH_FUNCTION_WORD,
                 _ => continue,
             };
             self.add(View::Bigram, terms::pair_key(cells, left, right), weight * weights.bigrams, !is_seam);
         }
-        for word in cells.words().filter(|word| is_content(word) && request.uses(Mechanism::Words)) {
+        for word in cells.words().filter(|word| is_content(word) && context.uses(Mechanism::Words)) {
             let is_single = cells.unit_end(word.start) == word.end;
             if !is_single || cells.is(word.start, Kind::Han) {
                 self.add(View::Word, word, weights.words, true);
@@ -136,62 +142,49 @@ impl Builder<'_> {
         let is_same = |term: &Term| &self.cells.codes[term.cells.clone()] == codes;
         if let Some(known) = self.terms.iter().position(|term| term.view == view && is_same(term)) {
             self.terms[known].weight +=
-                REPEAT * weight * self.rarity(&self.terms[known].postings) * self.salience(&cells);
+                REPEATED * weight * self.rarity(self.terms[known].frequency) * self.salience(&cells);
             return self.repeats.push((cells, known));
         }
-        let postings = match self.terms.iter().find(|term| is_same(term)) {
-            Some(term) => term.postings.clone(),
-            None if view == View::Word && codes.len() > 2 => self.rarest_term(self.cells.slice(cells.clone())),
-            None if self.cells.is(cells.start, Kind::Digit) && view == View::Character => self.number(codes),
-            None => self.context.reader.term(codes),
+        let is_number = view == View::Character && self.cells.is(cells.start, Kind::Digit);
+        let mut witnesses = match view {
+            View::Word if codes.len() > 2 => vec![self.rarest_term(self.cells.slice(cells.clone()))],
+            _ => std::iter::once(codes).chain(is_number.then(|| self.rarest_part(codes)).flatten()).collect(),
         };
+        witnesses.retain(|witness| self.frequencies.of(witness) > 0);
+        let frequency = witnesses.first().map_or(0, |witness| self.frequencies.of(witness));
         if weight > 0.0 {
-            self.terms.push(Term {
-                view,
-                weight: weight * self.rarity(&postings) * self.salience(&cells),
-                cells,
-                postings,
-                is_shown,
-            });
+            let (weight, witnesses) = (
+                weight * self.rarity(frequency) * self.salience(&cells),
+                witnesses.into_iter().map(Vec::from).collect(),
+            );
+            self.terms.push(Term { view, cells, weight, frequency, witnesses, is_shown });
         }
     }
 
-    /// BM25's inverse document frequency, as if the index had some more passages. In a tiny index every term is
-    /// then about equally rare, where BM25 would give all the weight to the terms that are missing.
-    fn rarity(&self, postings: &index::Term) -> f32 {
-        let passages = self.context.reader.visible_count as f32 + 50.0;
-        (passages / (postings.frequency as f32 + 1.0)).ln().max(0.01).powf(1.2)
+    /// BM25's inverse document frequency.
+    fn rarity(&self, frequency: usize) -> f32 {
+        let passages = self.frequencies.source.passage_count() as f32 + PRIOR_PASSAGES;
+        (passages / (frequency as f32 + 1.0)).ln().max(0.01).powf(RARITY_POWER)
     }
 
     fn salience(&self, cells: &Range<usize>) -> f32 {
         (self.saliences[cells.start] * self.saliences[cells.end - 1]).sqrt()
     }
 
-    /// A number is found by itself, or failing that by a part, since it may be part of a longer one.
-    fn number(&self, digits: &[u16]) -> index::Term {
-        let whole = self.context.reader.term(digits);
-        if whole.frequency > 0 || digits.len() <= terms::PART || terms::is_dotted(digits) {
-            return whole;
-        }
-        digits
-            .windows(terms::PART)
-            .take(32)
-            .map(|part| self.context.reader.term(part))
-            .min_by_key(|part| part.frequency)
-            .unwrap_or(whole)
+    /// A number may stand inside a longer one, which is indexed by its parts.
+    fn rarest_part<'c>(&self, digits: &'c [u16]) -> Option<&'c [u16]> {
+        let may_be_inside = digits.len() > terms::PART && !terms::is_dotted(digits);
+        self.rarest(digits.windows(terms::PART).take(MOST_PARTS).filter(|_| may_be_inside).collect())
     }
 
     /// The rarest of the terms that a passage must have if it has all of `cells`.
-    fn rarest_term(&self, cells: Cells) -> index::Term {
-        let mut rarest: Option<index::Term> = None;
-        for (left, right) in terms::pairs(cells) {
-            let term = self.context.reader.term(&cells.codes[terms::pair_key(cells, left, right)]);
-            if term.frequency == 0 {
-                return term;
-            }
-            rarest = rarest.filter(|rarest| rarest.frequency <= term.frequency).or(Some(term));
-        }
-        rarest.unwrap_or_else(|| self.context.reader.term(cells.codes))
+    fn rarest_term<'c>(&self, cells: Cells<'c>) -> &'c [u16] {
+        self.rarest(pair_terms(cells).collect()).unwrap_or(cells.codes)
+    }
+
+    fn rarest<'c>(&self, terms: Vec<&'c [u16]>) -> Option<&'c [u16]> {
+        self.frequencies.load(terms.clone());
+        terms.into_iter().min_by_key(|term| self.frequencies.of(term))
     }
 
     fn terms_within(&self, word: &Range<usize>) -> Vec<usize> {
@@ -205,21 +198,29 @@ impl Builder<'_> {
     }
 
     fn add_synonyms(&mut self) {
-        for (word, synonym) in self.context.lexicon.expansions(self.cells) {
+        let mut expansions = self.context.lexicon.expansions(self.cells);
+        // A synonym that the query has elsewhere is matched literally already.
+        expansions.retain(|(word, synonym)| {
+            !self.cells.find(&synonym.codes).any(|at| at >= word.end || at + synonym.codes.len() <= word.start)
+        });
+        self.frequencies.load(expansions.iter().flat_map(|(_, synonym)| pair_terms(synonym.cells())).collect());
+        for (word, synonym) in expansions {
             let terms = self.terms_within(&word);
-            // A synonym inside the word itself, or around it, is matched literally already.
-            let is_in_query =
-                self.cells.find(&synonym.codes).any(|at| at >= word.end || at + synonym.codes.len() <= word.start);
-            if terms.is_empty() || is_in_query || self.alternatives.len() == MOST_ALTERNATIVES {
+            let witness = self.rarest_term(synonym.cells());
+            let frequency = self.frequencies.of(witness);
+            if terms.is_empty() || frequency == 0 || self.alternatives.len() == MOST_ALTERNATIVES {
                 continue;
             }
-            let postings = self.rarest_term(synonym.cells());
-            let literal_rarity = terms.iter().map(|&term| self.rarity(&self.terms[term].postings)).fold(0.0, f32::max);
+            let literal_rarity = terms.iter().map(|&term| self.rarity(self.terms[term].frequency)).fold(0.0, f32::max);
             // A common synonym of a rare word is weaker evidence than the word.
-            let share = self.context.weights.synonyms * (self.rarity(&postings) / literal_rarity).min(1.0).sqrt();
-            if postings.frequency > 0 {
-                self.alternatives.push(Alternative { word, codes: synonym.codes.clone(), terms, share, postings });
-            }
+            let share = self.context.weights.synonyms * (self.rarity(frequency) / literal_rarity).min(1.0).sqrt();
+            self.alternatives.push(Alternative {
+                word,
+                codes: synonym.codes.clone(),
+                terms,
+                share,
+                witness: witness.to_vec(),
+            });
         }
     }
 
@@ -245,8 +246,8 @@ impl Builder<'_> {
                 }
             }
             let literal = self.terms_within(&run);
-            // An indexed word is taken for English, unless it is too long to be pinyin by chance.
-            if run.len() < 4 || (run.len() < 7 && self.context.reader.term(&cells.codes[run.clone()]).frequency > 0) {
+            let is_english = || run.len() < SHORTEST_SURE_PINYIN && self.frequencies.of(&cells.codes[run.clone()]) > 0;
+            if run.len() < SHORTEST_PINYIN || is_english() {
                 continue;
             }
             self.add_readings(run, &literal);
@@ -257,7 +258,7 @@ impl Builder<'_> {
         let letters = self.cells.string(run.clone());
         let Some(syllables) = pinyin::syllables(&letters).filter(|syllables| syllables.len() > 1) else { return };
         let read = |pair: &[Range<usize>]| {
-            let readings = pinyin::readings(&letters[pair[0].clone()], &letters[pair[1].clone()], self.context.reader);
+            let readings = pinyin::readings(&letters[pair[0].clone()], &letters[pair[1].clone()], self.frequencies);
             (!readings.is_empty()).then(|| (run.start + pair[0].start..run.start + pair[1].end, readings))
         };
         let pairs: Vec<_> = syllables.windows(2).filter_map(read).collect();
@@ -275,30 +276,24 @@ impl Builder<'_> {
                 view: View::Word,
                 cells: word.clone(),
                 weight: weight / count as f32,
-                postings: index::Term::default(),
+                frequency: 0,
+                witnesses: vec![self.cells.codes[word.clone()].to_vec()],
                 is_shown: false,
             });
             for (reading, is_word) in readings {
                 let codes = Text::new(&reading).codes;
-                let (postings, share) = (self.context.reader.term(&codes), if is_word { 0.9 } else { 0.7 });
-                self.alternatives.push(Alternative {
-                    word: word.clone(),
-                    codes,
-                    terms: terms.clone(),
-                    share,
-                    postings,
-                });
+                let (witness, share) = (codes.clone(), if is_word { PINYIN_WORD } else { PINYIN_BIGRAM });
+                self.alternatives.push(Alternative { word: word.clone(), codes, terms: terms.clone(), share, witness });
             }
         }
         let codes = self.cells.codes[run.clone()].to_vec();
-        let postings = self.context.reader.term(&codes);
-        if postings.frequency > 0 {
+        if self.frequencies.of(&codes) > 0 {
             self.alternatives.push(Alternative {
                 word: run,
+                witness: codes.clone(),
                 codes,
                 terms: (first..first + count).collect(),
                 share: 1.0,
-                postings,
             });
         }
     }

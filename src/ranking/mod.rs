@@ -1,217 +1,156 @@
-//! From an understood query to ranked passages.
+//! From fetched passages to scores, by a list of stages. Nothing here knows how passages are stored or found.
 //!
-//! Each leg proposes candidates: terms, vectors, names and time. Weighted reciprocal-rank fusion merges them, and
-//! the best are rescored on one absolute scale.
+//! A stage is first *fitted* to the pool, which is the first round of candidates and does not depend on `k`. After
+//! that it scores each candidate by itself, so a passage gets the same score in whichever round it turns up.
 
+mod curve;
+mod evidence;
 mod fusion;
-mod highlight;
-mod matcher;
-mod naming;
-mod scorer;
-mod tally;
-mod timing;
+mod names;
+#[cfg(test)]
+mod testing;
+mod time;
 
-use self::fusion::Leg;
-pub(crate) use self::highlight::Marks;
-pub(crate) use self::naming::Finding;
-use self::naming::Naming;
-use self::scorer::Scorer;
-use self::tally::Tally;
-use self::timing::Timing;
-use crate::index::RowId;
+use self::curve::Curve;
+use self::evidence::{Relevance, Support, VectorOnly};
+use self::fusion::Fusion;
+pub(crate) use self::names::Finding;
+use self::names::{NameWeights, SiblingDemotion};
+use self::time::{Recency, Timeliness, Topicality};
+use crate::Mode;
 use crate::names::Judgement;
-use crate::query::{Context, Query};
-use crate::time::Interval;
-use crate::vectors::Quantized;
-use crate::{Mechanism, Mode, Result};
-
-/// The relevance that scores 0.5: by words alone, by vectors alone, and what vectors add to words in `hybrid`.
-const LEXICAL_MIDPOINT: f32 = 0.36;
-const SEMANTIC_MIDPOINT: f32 = 0.45;
-const ANSWER_SIMILARITY: f32 = 0.3;
-/// The graph search's beam. In `hybrid` the words propose most hits, and those get their exact cosines anyway.
-const BEAM: usize = 480;
-const HYBRID_BEAM: usize = 48;
-/// The model's own background counts as this many sampled passages, since a small index is no fair sample.
-const PRIOR: f32 = 20.0;
-/// How many of the best passages borrow from their neighbours, and the share that they get.
-const SUPPORTED: usize = 16;
-const SUPPORT_WEIGHT: f32 = 0.36;
+use crate::retrieve::{Passage, Question};
+use crate::tuning::scale::{ANSWER_SIMILARITY, LEXICAL_MIDPOINT, SEMANTIC_MIDPOINT};
 
 /// A passage with the evidence for it.
 #[derive(Clone, Default)]
-pub(crate) struct Candidate {
-    pub row: RowId,
+pub(crate) struct Candidate<'a> {
+    pub passage: Passage<'a>,
     pub score: f32,
-    /// Its rank in each [`Leg`], from 1.
-    ranks: [Option<u32>; 4],
     pub lexical: f32,
     pub cosine: Option<f32>,
-    pub semantic: Option<f32>,
+    pub ranks: Ranks,
     /// One for each of the query's names.
     pub judgements: Vec<Judgement>,
-    /// How surely it lies in the query's time range, from 0 to 1.
+    /// The passages on either side, if it is one of those that may borrow from them.
+    pub neighbours: Vec<Passage<'a>>,
+    /// Whether it is a fact that holds at some moment of the query's period.
+    pub holds_in_period: bool,
+    /// How surely it is of that period, from 0 to 1.
     pub timeliness: f32,
+    pub is_on_topic: bool,
 }
 
-impl Candidate {
-    /// The same evidence, for another row or score.
-    pub fn shown_as(&self, row: RowId, score: f32, judgements: Vec<Judgement>) -> Self {
-        Self { row, score, judgements, ..*self }
+/// A candidate's place, from 1, among those proposed for each reason.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ranks {
+    pub words: Option<usize>,
+    pub vector: Option<usize>,
+    pub name: Option<usize>,
+    pub time: Option<usize>,
+}
+
+/// The most that any passage which has not been proposed yet can score, by what it has.
+#[derive(Clone, Copy)]
+pub(crate) struct Unseen {
+    pub ceilings: [Ceiling; 4],
+    /// No timely one is from a later date than this.
+    pub latest: Option<i64>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Ceiling {
+    pub has_name: bool,
+    pub is_timely: bool,
+    /// `None` if there is no such passage.
+    pub score: Option<f32>,
+}
+
+impl Unseen {
+    /// From the best relevance that is left among all passages, those with a name, and those of the asked time.
+    pub fn new(any: Option<f32>, named: Option<f32>, timely: Option<f32>, latest: Option<i64>) -> Self {
+        let ceiling = |(has_name, is_timely)| {
+            let of_both = named.zip(timely).map(|(named, timely)| named.min(timely));
+            Ceiling {
+                has_name,
+                is_timely,
+                score: [[any, timely], [named, of_both]][usize::from(has_name)][usize::from(is_timely)],
+            }
+        };
+        Self { ceilings: [(false, false), (false, true), (true, false), (true, true)].map(ceiling), latest }
     }
 
-    /// Its ranks by terms, by vector and by name.
-    pub fn ranks(&self) -> [Option<usize>; 3] {
-        [Leg::Terms, Leg::Vector, Leg::Name].map(|leg| self.ranks[leg as usize].map(|rank| rank as usize))
+    fn change(&mut self, change: impl Fn(Ceiling, f32) -> f32) {
+        self.ceilings.iter_mut().for_each(|ceiling| ceiling.score = ceiling.score.map(|score| change(*ceiling, score)));
     }
 }
 
-pub(crate) struct Ranking {
-    /// Best first.
-    pub candidates: Vec<Candidate>,
-    /// One for each of the query's names; `None` where it turned out to be no name.
-    pub findings: Vec<Option<Finding>>,
-    /// Whether a deeper search would find nothing more.
-    pub is_exhaustive: bool,
-}
+/// One signal. To add another, implement this and put it in the list in [`Ranker::new`].
+trait Stage {
+    /// Learns what it needs from the pool, as the stages before it have scored that.
+    fn fit(&mut self, _pool: &[Candidate]) {}
 
-/// The query's vector, and the cosine that it has with unrelated text.
-pub(crate) struct Probe {
-    pub vector: Quantized,
-    pub background: f32,
+    /// Changes the candidate's score, and returns whether it stays.
+    fn apply(&mut self, candidate: &mut Candidate) -> bool;
+
+    /// Does to the ceilings the most that [`Self::apply`] can do. A stage that never raises a score may leave them.
+    fn bound(&self, _unseen: &mut Unseen) {}
 }
 
 pub(crate) struct Ranker<'a> {
-    query: &'a Query,
-    context: Context<'a>,
-    mode: Mode,
-    probe: Option<&'a Probe>,
-    scorer: Scorer<'a>,
-    /// Whether a row's fact holds at some moment of a range.
-    holds_during: &'a dyn Fn(RowId, Interval) -> bool,
+    stages: Vec<Box<dyn Stage + 'a>>,
+    is_fitted: bool,
 }
 
 impl<'a> Ranker<'a> {
-    pub fn new(
-        query: &'a Query,
-        context: Context<'a>,
-        mode: Mode,
-        probe: Option<&'a Probe>,
-        holds_during: &'a dyn Fn(RowId, Interval) -> bool,
-    ) -> Self {
-        let scorer = Scorer::new(query, context.reader, context.request.uses(Mechanism::Synonyms));
-        Self { query, context, mode, probe, scorer, holds_during }
-    }
-
-    /// Ranks with `depth` candidates from the leading leg. `effort` multiplies the postings that may be read.
-    pub fn rank(&mut self, depth: usize, effort: f32) -> Result<Ranking> {
-        let (query, reader) = (self.query, self.context.reader);
-        let (vector_depth, beam) = if self.mode == Mode::Hybrid { (depth / 2, HYBRID_BEAM) } else { (depth, BEAM) };
-        let by_vector = self
-            .probe
-            .map(|probe| reader.nearest(&probe.vector, vector_depth, effort.is_finite().then_some(beam)))
-            .transpose()?
-            .unwrap_or_default();
-        let mut is_exhaustive = by_vector.len() < vector_depth;
-        let mut legs = vec![(Leg::Vector, rows(by_vector))];
-        let (mut naming, timing) = (Naming::new(query, reader), Timing::new(query, reader, self.holds_during));
-        if self.mode != Mode::Semantic {
-            let mut tally = Tally::new(query, reader, &self.scorer, effort);
-            let by_terms = rows(tally.best(reader.allowed(), depth, &mut self.scorer));
-            let by_name = if self.mode == Mode::Rrf { Vec::new() } else { naming.candidates(&tally, depth) };
-            let by_time = timing.candidates(&mut tally, &mut self.scorer, depth);
-            is_exhaustive &= by_terms.len() < depth && by_time.len() < depth;
-            legs.extend([(Leg::Terms, by_terms), (Leg::Time, by_time), (Leg::Name, by_name)]);
-        }
-        legs.iter().flat_map(|(_, rows)| rows).for_each(|&row| reader.prefetch(row, self.probe.is_some()));
-        if self.mode == Mode::Rrf {
-            // The ablation fuses the true lexical order, not the first pass's.
-            for (_, found) in legs.iter_mut().filter(|(leg, _)| *leg == Leg::Terms) {
-                *found = rows(reader.best(found.iter().map(|&row| (self.scorer.score(row), row)).collect(), depth));
+    /// `findings` has what the pool shows of each of the query's names.
+    pub fn new(question: &'a Question, findings: &'a [Option<Finding>]) -> Self {
+        let (query, similarity) = (&*question.scorer.query, question.similarity.as_ref());
+        let time = |topicality| -> [Box<dyn Stage + 'a>; 3] {
+            [
+                Box::new(Topicality::new(query, topicality)),
+                Box::new(Timeliness::new(query)),
+                Box::new(Recency::new(query)),
+            ]
+        };
+        let mut stages: Vec<Box<dyn Stage + 'a>> = Vec::new();
+        match question.mode {
+            Mode::Semantic => {
+                stages.push(Box::new(VectorOnly(similarity)));
+                stages.push(Box::new(Curve { midpoint: SEMANTIC_MIDPOINT, keeps_unmatched: true }));
             }
-        }
-        let mut candidates = fusion::fuse(&legs, self.mode, depth);
-        self.add_similarity(&mut candidates);
-        if self.mode != Mode::Semantic {
-            candidates.iter_mut().for_each(|candidate| candidate.lexical = self.scorer.score(candidate.row));
-        }
-
-        let mut findings = Vec::new();
-        match self.mode {
-            Mode::Semantic => candidates.iter_mut().for_each(|candidate| {
-                candidate.score = calibrate(candidate.semantic.unwrap_or(0.0), SEMANTIC_MIDPOINT)
-            }),
-            Mode::Rrf => timing.apply(&mut candidates, |candidate| candidate.lexical),
+            Mode::Rrf => {
+                stages.push(Box::new(Fusion));
+                stages.extend(time(|candidate| candidate.lexical));
+            }
             Mode::Lexical | Mode::Hybrid => {
-                self.rescore(&mut candidates);
-                findings = naming.weigh(&mut candidates);
-                let midpoint = LEXICAL_MIDPOINT + self.semantic_weight() * ANSWER_SIMILARITY;
-                timing.apply(&mut candidates, |candidate| candidate.score);
-                candidates.retain(|candidate| candidate.score > 0.0 || self.mode == Mode::Hybrid);
-                candidates.iter_mut().for_each(|candidate| candidate.score = calibrate(candidate.score, midpoint));
-                naming::demote_siblings(&mut candidates, &findings);
+                let midpoint =
+                    LEXICAL_MIDPOINT + similarity.map_or(0.0, |similarity| similarity.weight * ANSWER_SIMILARITY);
+                stages.push(Box::new(Support::new(&question.scorer)));
+                stages.push(Box::new(Relevance(similarity)));
+                stages.push(Box::new(NameWeights { names: &query.names, findings }));
+                stages.extend(time(|candidate| candidate.score));
+                stages.push(Box::new(Curve { midpoint, keeps_unmatched: similarity.is_some() }));
+                stages.push(Box::new(SiblingDemotion::new(findings)));
             }
         }
-        candidates.sort_unstable_by(|a, b| reader.order((a.score, a.row), (b.score, b.row)));
-        Ok(Ranking { candidates, findings, is_exhaustive })
+        Self { stages, is_fitted: false }
     }
 
-    /// Cosines sit in a different band for every model, so they are measured from the query's typical one.
-    fn add_similarity(&self, candidates: &mut [Candidate]) {
-        let (Some(probe), reader) = (self.probe, self.context.reader) else { return };
-        let sample = reader.sample_cosines(&probe.vector);
-        let typical = (sample.iter().sum::<f32>() + PRIOR * probe.background) / (sample.len() as f32 + PRIOR);
-        for candidate in candidates {
-            candidate.cosine = reader.cosine(&probe.vector, candidate.row);
-            candidate.semantic = candidate.cosine.map(|cosine| (cosine - typical) / (1.0 - typical).max(0.01));
+    /// Scores a round of candidates. The first is the pool.
+    pub fn rank(&mut self, candidates: &mut Vec<Candidate>) {
+        for stage in &mut self.stages {
+            if !self.is_fitted {
+                stage.fit(candidates);
+            }
+            candidates.retain_mut(|candidate| stage.apply(candidate));
         }
+        self.is_fitted = true;
     }
 
-    fn semantic_weight(&self) -> f32 {
-        if self.probe.is_some() { self.context.weights.semantic } else { 0.0 }
-    }
-
-    fn rescore(&mut self, candidates: &mut [Candidate]) {
-        candidates.sort_unstable_by(|a, b| self.context.reader.order((a.lexical, a.row), (b.lexical, b.row)));
-        for candidate in candidates.iter_mut().take(SUPPORTED).filter(|candidate| candidate.lexical > 0.0) {
-            candidate.lexical += SUPPORT_WEIGHT * self.scorer.support(candidate.row);
-        }
-        // A passage that still waits for its vector gets what its lexical peers have, so that it neither gains nor loses.
-        let peers = candidates.iter().filter_map(|candidate| {
-            candidate.semantic.filter(|_| candidate.lexical > 0.0).map(|semantic| (semantic, candidate.lexical))
-        });
-        let (semantic_sum, lexical_sum) =
-            peers.take(10).fold((0.0, 0.0), |sums, peer| (sums.0 + peer.0, sums.1 + peer.1));
-        let ratio = if lexical_sum > 0.0 { semantic_sum / lexical_sum } else { 1.0 };
-        let weight = self.semantic_weight();
-        for candidate in candidates.iter_mut() {
-            candidate.score = candidate.lexical + weight * candidate.semantic.unwrap_or(ratio * candidate.lexical);
-        }
-    }
-
-    /// The passage of a document that matches best.
-    pub fn best_passage(&mut self, rows: std::ops::Range<RowId>) -> RowId {
-        let first = rows.start;
-        let scored = rows.map(|row| (self.scorer.score(row), row)).collect();
-        self.context.reader.best(scored, 1).first().map_or(first, |&(_, row)| row)
-    }
-
-    pub fn marks(&self, row: RowId) -> Marks {
-        highlight::mark(self.query, &self.scorer.matcher, self.context.reader.snapshot, row)
-    }
-}
-
-fn rows(scored: Vec<(f32, RowId)>) -> Vec<RowId> {
-    scored.into_iter().map(|(_, row)| row).collect()
-}
-
-/// Maps relevance to 0..1, with `midpoint` at 0.5. It rises strictly, so it changes no order.
-fn calibrate(relevance: f32, midpoint: f32) -> f32 {
-    const FLOOR: f32 = 0.01;
-    let ratio = relevance / midpoint;
-    if ratio <= 0.0 {
-        FLOOR / (1.0 - ratio)
-    } else {
-        FLOOR + (1.0 - FLOOR) * ratio * ratio / (ratio * ratio + 1.0 / (1.0 - 2.0 * FLOOR))
+    /// The highest score that a passage of a later round can get, or `None` if there is none to wait for.
+    pub fn ceiling(&self, mut unseen: Unseen) -> Option<f32> {
+        self.stages.iter().for_each(|stage| stage.bound(&mut unseen));
+        unseen.ceilings.iter().filter_map(|ceiling| ceiling.score).reduce(f32::max)
     }
 }

@@ -53,7 +53,7 @@ impl Session {
     }
 
     pub fn stats(&self) -> Result<Stats> {
-        Ok(self.served.index.stats_for(self.caller.access.bound.as_ref())?)
+        Ok(self.served.index.searcher()?.stats_for(self.caller.access.bound.as_ref())?)
     }
 
     /// The index itself, for what concerns all of it.

@@ -5,12 +5,14 @@
 
 mod dot;
 mod matmul;
+mod nibbles;
 mod sieve;
 
 use std::sync::LazyLock;
 
 pub(crate) use dot::{dot, prefetch};
 pub(crate) use matmul::{PANEL, TILE_ROWS, Tile, multiply_tile};
+pub(crate) use nibbles::Nibbles;
 use rten_simd::SimdOp;
 pub(crate) use sieve::{Bar, STRETCH, sieve};
 

@@ -5,21 +5,22 @@ use super::{Level, Path, bits};
 /// The most rows that are sieved at once. A caller raises the bar between stretches.
 pub(crate) const STRETCH: usize = 1024;
 
-/// A line in fixed point: `least + slope * length / 256`.
+/// A line in fixed point: `least + slope * min(length, cap) / 256`.
 #[derive(Clone, Copy)]
 pub(crate) struct Bar {
     least: u16,
     slope: u16,
+    cap: u8,
 }
 
 impl Bar {
-    /// A bar just under `least + slope * length`, that no sum of 0 reaches.
-    pub fn under(least: f32, slope: f32) -> Self {
-        Self { least: ((least - 1.0) as u16).max(1), slope: (slope * 256.0) as u16 }
+    /// A bar just under `least + slope * min(length, cap)`, that no sum of 0 reaches.
+    pub fn under(least: f32, slope: f32, cap: u8) -> Self {
+        Self { least: ((least - 1.0) as u16).max(1), slope: (slope * 256.0) as u16, cap }
     }
 
     fn at(self, length: u8) -> u16 {
-        self.least.saturating_add(((u32::from(self.slope) * u32::from(length)) >> 8) as u16)
+        self.least.saturating_add(((u32::from(self.slope) * u32::from(length.min(self.cap))) >> 8) as u16)
     }
 }
 
@@ -72,7 +73,13 @@ mod x86 {
         for (rows, (sums, lengths)) in blocks {
             let (sums, lengths): ([__m512i; 2], [__m256i; 2]) = (cast(*sums), cast(*lengths));
             let reaching = |half: usize| {
-                let rise = _mm512_mulhi_epu16(_mm512_slli_epi16::<8>(_mm512_cvtepu8_epi16(lengths[half])), slope);
+                let rise = _mm512_mulhi_epu16(
+                    _mm512_slli_epi16::<8>(_mm512_cvtepu8_epi16(_mm256_min_epu8(
+                        lengths[half],
+                        _mm256_set1_epi8(bar.cap as i8),
+                    ))),
+                    slope,
+                );
                 u64::from(_mm512_cmpge_epu16_mask(sums[half], _mm512_adds_epu16(least, rise)))
             };
             *rows = reaching(0) | reaching(1) << 32;
@@ -85,7 +92,13 @@ mod x86 {
         for (rows, (sums, lengths)) in blocks {
             let (sums, lengths): ([__m256i; 4], [__m128i; 4]) = (cast(*sums), cast(*lengths));
             let lanes = |part: usize| {
-                let rise = _mm256_mulhi_epu16(_mm256_slli_epi16::<8>(_mm256_cvtepu8_epi16(lengths[part])), slope);
+                let rise = _mm256_mulhi_epu16(
+                    _mm256_slli_epi16::<8>(_mm256_cvtepu8_epi16(_mm_min_epu8(
+                        lengths[part],
+                        _mm_set1_epi8(bar.cap as i8),
+                    ))),
+                    slope,
+                );
                 _mm256_cmpeq_epi16(_mm256_max_epu16(sums[part], _mm256_adds_epu16(least, rise)), sums[part])
             };
             let reaching = |half: usize| {
@@ -108,7 +121,7 @@ mod tests {
         let (sums, lengths): (Vec<u16>, Vec<u8>) = (0..640).map(|_| (random.u16(..), random.u8(..))).unzip();
         let wanted: Vec<u64> = (0..10).map(|_| random.u64(..)).collect();
         for (least, slope) in [(0.0, 0.0), (9000.5, 77.7), (60_000.0, 900.0)] {
-            let bar = Bar::under(least, slope);
+            let bar = Bar::under(least, slope, 200);
             assert!((0..=255).all(|length| f32::from(bar.at(length)) <= (least + slope * f32::from(length)).max(1.0)));
             for level in Level::available() {
                 let mut rows = Vec::new();

@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Matrix, Quantized};
+use super::{Matrix, Quantized, Ranked};
 use crate::simd;
 
 /// A search scans this many entry points for each candidate that it keeps.
@@ -40,29 +40,6 @@ impl GraphBuf {
     }
 }
 
-/// A cosine and a row in one integer that sorts by cosine.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Scored(i64);
-
-impl Scored {
-    fn new(cosine: f32, row: u32) -> Self {
-        Self(i64::from(Self::sortable(cosine.to_bits() as i32)) << 32 | i64::from(row))
-    }
-
-    /// Makes a float's bits sort as the float does, and back.
-    fn sortable(bits: i32) -> i32 {
-        bits ^ (bits >> 31 & i32::MAX)
-    }
-
-    fn cosine(self) -> f32 {
-        f32::from_bits(Self::sortable((self.0 >> 32) as i32) as u32)
-    }
-
-    fn row(self) -> u32 {
-        self.0 as u32
-    }
-}
-
 impl Graph<'_> {
     fn neighbours(&self, row: u32) -> &[u32] {
         &self.links[self.offsets[row as usize] as usize..self.offsets[row as usize + 1] as usize]
@@ -70,13 +47,13 @@ impl Graph<'_> {
 
     /// About the `beam` nearest rows that `admits` passes, with their cosines, in no order.
     ///
-    /// Gives up after `patience` comparisons, which happens when the admitted rows all lie far from the query.
+    /// Gives up after `most_comparisons` comparisons, which happens when the admitted rows all lie far from the query.
     pub fn search(
         &self,
         matrix: Matrix,
         query: &Quantized,
         beam: usize,
-        patience: usize,
+        most_comparisons: usize,
         admits: impl Fn(u32) -> bool,
     ) -> Option<Vec<(f32, u32)>> {
         let mut seen = vec![0u64; matrix.scales.len().div_ceil(64)];
@@ -85,23 +62,23 @@ impl Graph<'_> {
             std::mem::replace(word, *word | bit) & bit == 0
         };
         let entries = &self.entries[..self.entries.len().min(beam * ENTRIES_PER_CANDIDATE)];
-        let mut starts: Vec<Scored> =
-            matrix.scan(query, entries).map(|(cosine, row)| Scored::new(cosine, row)).collect();
+        let mut starts: Vec<Ranked> =
+            matrix.scan(query, entries).map(|(cosine, row)| Ranked::new(cosine, row)).collect();
         if starts.len() > beam {
             starts.select_nth_unstable_by_key(beam, |&start| Reverse(start));
         }
         let mut fresh: Vec<u32> =
             starts.iter().take(beam).map(|start| start.row()).filter(|&row| is_new(row)).collect();
         let mut open = BinaryHeap::with_capacity(4 * beam);
-        let mut best: BinaryHeap<Reverse<Scored>> = BinaryHeap::with_capacity(beam + 1);
-        let is_close = |best: &BinaryHeap<Reverse<Scored>>, scored: Scored| {
+        let mut best: BinaryHeap<Reverse<Ranked>> = BinaryHeap::with_capacity(beam + 1);
+        let is_close = |best: &BinaryHeap<Reverse<Ranked>>, scored: Ranked| {
             best.len() < beam || best.peek().is_some_and(|worst| scored >= worst.0)
         };
         let mut compared = 0;
         loop {
             compared += fresh.len();
             for row in fresh.drain(..) {
-                let scored = Scored::new(matrix.cosine(query, row), row);
+                let scored = Ranked::new(matrix.cosine(query, row), row);
                 if is_close(&best, scored) {
                     simd::prefetch(&self.offsets[row as usize..=row as usize]);
                     open.push(scored);
@@ -116,9 +93,9 @@ impl Graph<'_> {
             let Some(next) = open.pop().filter(|&next| is_close(&best, next)) else {
                 let is_starved = best.len() < beam;
                 return (!is_starved)
-                    .then(|| best.into_iter().map(|Reverse(found)| (found.cosine(), found.row())).collect());
+                    .then(|| best.into_iter().map(|Reverse(found)| (found.score(), found.row())).collect());
             };
-            if compared > patience {
+            if compared > most_comparisons {
                 return None;
             }
             fresh.extend(self.neighbours(next.row()).iter().copied().filter(|&row| is_new(row)));

@@ -2,9 +2,11 @@
 
 mod build;
 mod graph;
+mod ranked;
 
 pub(crate) use self::build::build_graph;
 pub(crate) use self::graph::{Graph, GraphBuf};
+pub(crate) use self::ranked::Ranked;
 use crate::error::require;
 use crate::simd::{self, Level};
 use crate::{Result, limits};

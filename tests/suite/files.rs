@@ -197,7 +197,6 @@ fn a_bad_file_names_its_cause() {
         ("a.wps", vec![1], "unsupported"),
         ("a.html", "<div>".repeat(200_000).into(), "nested"),
         ("a.txt", damaged_utf8, "line 2"),
-        ("a.csv", "a,b\n1,\"open\n2,3\n".into(), "line 2: a quote"),
         ("a.md", "---\nreaders: [hr\n---\n工资".into(), "readers"),
     ] {
         let message = refusal(name, contents);

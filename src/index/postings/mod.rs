@@ -100,6 +100,11 @@ pub(super) struct Postings {
 pub(super) struct List(TermInfo);
 
 impl List {
+    /// Tells it from every other list of its segment.
+    pub fn address(&self) -> usize {
+        self.0.postings_range.start
+    }
+
     pub fn len(&self) -> usize {
         self.0.doc_freq as usize
     }

@@ -3,15 +3,13 @@
 use std::ops::Range;
 
 use crate::analysis::{Cells, Gap, Kind, terms};
-use crate::query::Query;
+use crate::query::{Query, Term};
+use crate::tuning::words::{ABBREVIATED, INSIDE_A_NUMBER, INSIDE_A_WORD};
 use crate::{View, simd};
 
 const SLOTS: usize = 2048;
 /// An abbreviation's characters stand at most this far apart in what it abbreviates: 环境影响评价.
 const ABBREVIATION_REACH: usize = 4;
-/// The share of a match that an abbreviation earns, and a word that the passage segments differently.
-const ABBREVIATED: f32 = 0.3;
-const INSIDE_A_WORD: f32 = 0.5;
 
 /// How a needle's edges must lie.
 enum Rule {
@@ -31,14 +29,15 @@ enum Rule {
     Synonym,
 }
 
-struct Needle<'a> {
-    codes: &'a [u16],
+struct Needle {
+    codes: Vec<u16>,
     rule: Rule,
     /// The next needle with the same slot, from 1.
     next: u16,
 }
 
 /// Needles are numbered as the query's terms, and then its alternatives.
+#[derive(Clone)]
 pub(super) struct Match {
     pub needle: usize,
     pub cells: Range<usize>,
@@ -46,26 +45,26 @@ pub(super) struct Match {
     pub strength: f32,
 }
 
-pub(super) struct Matcher<'a> {
-    needles: Vec<Needle<'a>>,
+pub(super) struct Matcher {
+    needles: Vec<Needle>,
     /// For each first cell, hashed, its first needle from 1.
     slots: Box<[u16; SLOTS]>,
 }
 
-impl<'a> Matcher<'a> {
-    pub fn new(query: &'a Query, allows_abbreviations: bool) -> Self {
+impl Matcher {
+    pub fn new(query: &Query) -> Self {
         let cells = query.text.cells();
         let english = |codes: &[u16]| terms::is_english(codes).then(|| Rule::English(terms::spell(codes)));
         let terms = query.terms.iter().map(|term| {
             let codes = &cells.codes[term.cells.clone()];
-            let is_han = |at: usize| cells.is(at, Kind::Han);
             let rule = match term.view {
                 View::Character if cells.is(term.cells.start, Kind::Digit) => Rule::Number,
                 View::Character => english(codes).unwrap_or(Rule::Units),
-                View::Bigram if allows_abbreviations && codes.len() == 2 && term.cells.clone().all(is_han) => {
-                    Rule::HanPair
+                View::Bigram if may_be_abbreviated(query, term) => Rule::HanPair,
+                View::Bigram if term.cells.clone().all(|at| cells.is(at, Kind::Letter)) => {
+                    english(codes).unwrap_or(Rule::Units)
                 }
-                View::Bigram => english(codes).unwrap_or(Rule::Pair),
+                View::Bigram => Rule::Pair,
                 View::Word => Rule::Word,
             };
             (codes, rule)
@@ -77,7 +76,7 @@ impl<'a> Matcher<'a> {
         let mut matcher = Self { needles: Vec::new(), slots: Box::new([0; SLOTS]) };
         for (codes, rule) in terms.chain(alternatives) {
             let slot = &mut matcher.slots[usize::from(codes[0]) % SLOTS];
-            matcher.needles.push(Needle { codes, rule, next: *slot });
+            matcher.needles.push(Needle { codes: codes.to_vec(), rule, next: *slot });
             *slot = matcher.needles.len() as u16;
         }
         matcher
@@ -108,22 +107,27 @@ impl<'a> Matcher<'a> {
     }
 }
 
-impl Needle<'_> {
+impl Needle {
     /// The end and strength of a match at `at`, where the first cell is known to agree.
     #[inline]
     fn test(&self, passage: Cells, at: usize) -> Option<(usize, f32)> {
         let end = at + self.codes.len();
-        let is_there = self.codes.len() == 1 || passage.has_at(at, self.codes);
+        let is_there = self.codes.len() == 1 || passage.has_at(at, &self.codes);
         let is_whole = || is_there && passage.is_unit_edge(at) && passage.is_unit_edge(end);
         let word_edges = || u8::from(passage.is_word_edge(at)) + u8::from(passage.is_word_edge(end));
+        // The index has units and pairs of them, so a term that is spread over more could not be looked up.
+        let is_scattered =
+            || self.codes.len() > 2 && (at + 1..end).filter(|&inner| passage.is_unit_edge(inner)).count() > 1;
         let strength = match &self.rule {
+            Rule::Units | Rule::English(_) | Rule::Number | Rule::Pair if is_there && is_scattered() => return None,
             Rule::HanPair if !is_there => return abbreviated(passage, at, self.codes[1]),
-            Rule::English(stem) if !is_whole() => return inflected(passage, at, self.codes, stem),
+            Rule::English(stem) if !is_whole() => return inflected(passage, at, &self.codes, stem),
             Rule::Number if is_there && !is_whole() => {
                 let number = &passage.codes[passage.unit_start(at + 1)..passage.unit_end(at)];
                 let is_part = self.codes.len() >= terms::PART && terms::is_long_number(number);
-                let is_family = passage.is_unit_edge(at) && passage.is_one_of(end, ".") && terms::is_dotted(self.codes);
-                (is_part || is_family).then_some(0.7)?
+                let is_family =
+                    passage.is_unit_edge(at) && passage.is_one_of(end, ".") && terms::is_dotted(&self.codes);
+                (is_part || is_family).then_some(INSIDE_A_NUMBER)?
             }
             Rule::Pair => {
                 let is_clean =
@@ -143,6 +147,11 @@ impl Needle<'_> {
         };
         (strength > 0.0).then_some((end, strength))
     }
+}
+
+pub(super) fn may_be_abbreviated(query: &Query, term: &Term) -> bool {
+    let is_han_pair = term.cells.len() == 2 && term.cells.clone().all(|at| query.text.cells().is(at, Kind::Han));
+    query.allows_abbreviations && term.view == View::Bigram && is_han_pair
 }
 
 /// An abbreviation takes the first character of a word, and another from close behind it.

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::matcher::{Match, Matcher};
+use super::Scorer;
+use super::matcher::Match;
 use crate::analysis::{Cells, Gap};
-use crate::index::{Column, RowId, Snapshot, decode_spans};
 use crate::query::Query;
+use crate::tuning::words::INSIDE_A_WORD;
 
 /// A passage this short is its own snippet.
 const SHORT_CELLS: usize = 48;
@@ -14,6 +15,7 @@ const QUALIFYING_OPENERS: &[&str] = &[
     "但", "不过", "然而", "仅", "只", "除", "不", "其中", "否则", "注", "另", "上述", "以上", "前提", "此项", "该",
     "例外", "however", "except", "only", "but", "unless",
 ];
+/// Characters that negate or limit what a list says.
 const QUALIFIERS: [char; 9] = ['不', '仅', '除', '无', '未', '非', '禁', '限', '只'];
 
 #[derive(Default)]
@@ -23,14 +25,14 @@ pub(crate) struct Marks {
     pub snippet: String,
 }
 
-pub(super) fn mark(query: &Query, matcher: &Matcher, snapshot: &Snapshot, row: RowId) -> Marks {
-    let (all_cells, text) = (snapshot.cells(row), snapshot.text(row));
-    let cells = all_cells.slice(snapshot.facts(row).heading_cells as usize..all_cells.len());
-    let spans = decode_spans(snapshot.column(Column::Spans, row), cells.len());
+/// `cells` are those of `text` alone, and `spans` has the characters that each stands for.
+pub(crate) fn mark(scorer: &Scorer, cells: Cells, text: &str, spans: &[Range<u32>]) -> Marks {
+    let (query, matcher) = (&*scorer.query, &scorer.matcher);
     let mut matches = Vec::with_capacity(64);
     matcher.find(cells, &mut matches);
-    let is_shown =
-        |found: &&Match| found.strength >= 0.5 && query.terms.get(found.needle).is_none_or(|term| term.is_shown);
+    let is_shown = |found: &&Match| {
+        found.strength >= INSIDE_A_WORD && query.terms.get(found.needle).is_none_or(|term| term.is_shown)
+    };
     let shows_any = matches.iter().any(|found| is_shown(&found));
 
     let mut highlights: Vec<[usize; 2]> = Vec::new();
@@ -44,7 +46,7 @@ pub(super) fn mark(query: &Query, matcher: &Matcher, snapshot: &Snapshot, row: R
     }
     let snippet = match cells.len() {
         ..=SHORT_CELLS => text.trim().to_owned(),
-        _ => cut(text, &spans, best_sentences(query, cells, &matches)),
+        _ => cut(text, spans, best_sentences(query, cells, &matches)),
     };
     Marks { highlights, snippet }
 }

@@ -1,0 +1,168 @@
+//! What names do to a ranking: they weigh each passage by its verdicts, and leave siblings out.
+
+use super::{Candidate, Stage, Unseen};
+use crate::Verdict;
+use crate::names::{Judgement, Name};
+use crate::tuning::name::*;
+
+/// What the caller's passages have of one name.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Finding {
+    pub is_found: bool,
+    /// Whether some passage is about it, and does not only mention it.
+    is_a_subject: bool,
+}
+
+impl Finding {
+    /// One for each name, from a pool that has the best passages with each. `None` where a doubtful name has
+    /// neither itself nor a look-alike there, and so is taken for no name.
+    pub fn of(names: &[Name], pool: &[Candidate]) -> Vec<Option<Self>> {
+        let finding = |(number, name): (usize, &Name)| {
+            let judgements = || pool.iter().map(|candidate| &candidate.judgements[number]);
+            let is_name = name.is_certain || judgements().any(|judgement| judgement.verdict != Verdict::Absent);
+            let is_about_it = |judgement: &Judgement| {
+                judgement.is_mentioned && judgement.verdict >= Verdict::Covered && judgement.is_subject
+            };
+            is_name.then(|| Self {
+                is_found: judgements().any(|judgement| judgement.is_mentioned),
+                is_a_subject: judgements().any(is_about_it),
+            })
+        };
+        names.iter().enumerate().map(finding).collect()
+    }
+
+    /// The findings of those that are names, each with its number.
+    pub fn real(findings: &[Option<Self>]) -> impl Iterator<Item = (usize, Self)> {
+        findings.iter().enumerate().filter_map(|(number, finding)| Some((number, (*finding)?)))
+    }
+}
+
+/// Scales relevance by the verdicts, and drops passages about a sibling of a name that the index has.
+pub(super) struct NameWeights<'a> {
+    pub names: &'a [Name],
+    pub findings: &'a [Option<Finding>],
+}
+
+impl Stage for NameWeights<'_> {
+    fn apply(&mut self, candidate: &mut Candidate) -> bool {
+        let judged = || {
+            Finding::real(self.findings)
+                .map(|(number, finding)| (&self.names[number], &candidate.judgements[number], finding))
+        };
+        let factor: f32 = judged().map(|(name, judgement, finding)| factor(name, judgement, finding)).product();
+        // Of two names that are compared, each has its own passages.
+        let has_one = judged().any(|(name, judgement, _)| name.is_certain && judgement.verdict >= Verdict::Covered);
+        let is_about_sibling = judged().any(|(_, judgement, finding)| {
+            judgement.verdict == Verdict::Sibling
+                && judgement.is_subject
+                && (finding.is_a_subject || (finding.is_found && !judgement.is_mentioned))
+        });
+        candidate.score =
+            lowered(candidate.score, if has_one && judged().count() > 1 { factor.sqrt() } else { factor });
+        !is_about_sibling
+    }
+
+    fn bound(&self, unseen: &mut Unseen) {
+        let highest = |(number, finding): (usize, Finding)| {
+            let name = &self.names[number];
+            let verdicts =
+                [Verdict::Absent, Verdict::Extended].into_iter().filter(|&verdict| verdict < name.least_sought());
+            verdicts.map(|verdict| share(name, verdict, finding)).fold(0.0, f32::max)
+        };
+        let without_names: f32 = Finding::real(self.findings).map(highest).product();
+        unseen.change(|ceiling, score| if ceiling.has_name { score } else { lowered(score, without_names) });
+    }
+}
+
+/// A negative relevance is not raised by a factor below 1.
+fn lowered(relevance: f32, factor: f32) -> f32 {
+    relevance.min(relevance * factor)
+}
+
+/// The share of its relevance that a passage keeps, given what it has of one name.
+fn factor(name: &Name, judgement: &Judgement, finding: Finding) -> f32 {
+    let is_passing = judgement.verdict >= Verdict::Covered && !judgement.is_subject;
+    let prominence = if is_passing { MENTIONED_IN_PASSING } else { 1.0 };
+    share(name, judgement.verdict, finding) * prominence * if judgement.is_loose { UNCLEAR_EDGE } else { 1.0 }
+}
+
+fn share(name: &Name, verdict: Verdict, finding: Finding) -> f32 {
+    match verdict {
+        Verdict::Exact => 1.0,
+        Verdict::Covered => COVERED,
+        // A doubtful name that the index lacks may be no name at all.
+        _ if !name.is_certain && !finding.is_found => 1.0,
+        Verdict::Extended => EXTENDED,
+        _ if name.is_identifier() && finding.is_found => WITHOUT_IDENTIFIER,
+        _ if name.is_certain && name.is_code() => WITHOUT_MODEL,
+        _ => WITHOUT_OTHER_NAME,
+    }
+}
+
+/// Puts passages about a look-alike below the threshold of an answer, and siblings below the pool's passages about the name.
+pub(super) struct SiblingDemotion<'a> {
+    findings: &'a [Option<Finding>],
+    /// For each name, what a sibling's score is scaled by.
+    scales: Vec<f32>,
+}
+
+impl<'a> SiblingDemotion<'a> {
+    pub fn new(findings: &'a [Option<Finding>]) -> Self {
+        Self { findings, scales: Vec::new() }
+    }
+}
+
+impl Stage for SiblingDemotion<'_> {
+    fn fit(&mut self, pool: &[Candidate]) {
+        let scale = |number: usize| {
+            let is_about_it = |judgement: &Judgement| judgement.verdict == Verdict::Exact && judgement.is_subject;
+            let about_it = pool.iter().filter(|candidate| is_about_it(&candidate.judgements[number]));
+            about_it.map(|candidate| candidate.score).fold(SIBLING_CEILING, f32::min)
+        };
+        self.scales = (0..self.findings.len()).map(scale).collect();
+    }
+
+    fn apply(&mut self, candidate: &mut Candidate) -> bool {
+        for (number, finding) in Finding::real(self.findings) {
+            let Judgement { verdict, is_subject, is_mentioned, .. } = candidate.judgements[number];
+            candidate.score *= match verdict {
+                Verdict::Sibling if is_subject || (finding.is_found && !is_mentioned) => self.scales[number],
+                Verdict::Extended if is_subject => EXTENDED_CEILING,
+                _ => 1.0,
+            };
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{candidate, scorer, scores};
+    use super::*;
+
+    const PASSAGES: [&str; 4] = ["Mate60 保修两年", "Mate60 Pro 保修三年", "所有手机凭发票保修", "Mate50 保修一年"];
+
+    #[test]
+    fn verdicts_weigh_passages_and_a_sibling_goes_only_if_the_name_is_there() {
+        let query = scorer("Mate60 保修").query;
+        let weighed = |passages: &[&str]| {
+            let mut pool: Vec<_> = passages.iter().map(|text| candidate(&query, text)).collect();
+            let findings = Finding::of(&query.names, &pool);
+            scores(&mut NameWeights { names: &query.names, findings: &findings }, &mut pool)
+        };
+        assert_eq!(weighed(&PASSAGES), [Some(1.0), Some(EXTENDED), Some(WITHOUT_MODEL), None]);
+        assert_eq!(weighed(&PASSAGES[3..]), [Some(WITHOUT_MODEL)]);
+    }
+
+    #[test]
+    fn a_look_alike_is_no_answer() {
+        let query = scorer("Mate60 保修").query;
+        let mut pool = PASSAGES.map(|text| candidate(&query, text));
+        pool[0].score = 0.3;
+        let findings = Finding::of(&query.names, &pool);
+        assert_eq!(
+            scores(&mut SiblingDemotion::new(&findings), &mut pool),
+            [0.3, EXTENDED_CEILING, 1.0, 0.3].map(Some)
+        );
+    }
+}

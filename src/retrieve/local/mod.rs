@@ -1,0 +1,104 @@
+//! A [`Source`] over the segments of one snapshot. It lends their mapped cells instead of copying them.
+
+mod accumulator;
+mod catalog;
+mod legs;
+mod load;
+mod subsets;
+mod top_k;
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use self::legs::Legs;
+use super::{Leg, Passage, PassageId, Proposal, Question, Source, Stored};
+use crate::Result;
+use crate::index::{Facts, Reader, Snapshot, Term};
+use crate::query::Statistics;
+use crate::vectors::Quantized;
+
+pub(crate) struct LocalSource<'a> {
+    pub reader: Reader<'a>,
+    /// The terms that the query has asked about, which saves looking them up again for their postings.
+    terms: RefCell<FxHashMap<Vec<u16>, Term>>,
+    /// What one round of proposals leaves for the next.
+    legs: RefCell<Option<Legs>>,
+}
+
+impl<'a> LocalSource<'a> {
+    pub fn new(reader: Reader<'a>) -> Self {
+        Self { reader, terms: RefCell::default(), legs: RefCell::default() }
+    }
+
+    fn term(&self, codes: &[u16]) -> Term {
+        self.terms.borrow().get(codes).cloned().unwrap_or_else(|| self.reader.term(codes))
+    }
+}
+
+impl Statistics for LocalSource<'_> {
+    fn passage_count(&self) -> usize {
+        self.reader.visible_count
+    }
+
+    fn mean_length(&self) -> f32 {
+        self.reader.mean_length()
+    }
+
+    fn has_dates(&self) -> bool {
+        self.reader.timed().count() > 0
+    }
+
+    fn frequencies(&self, terms: &[&[u16]]) -> Result<Vec<usize>> {
+        let mut known = self.terms.borrow_mut();
+        known.reserve(terms.len());
+        Ok(terms
+            .iter()
+            .map(|codes| known.entry(codes.to_vec()).or_insert_with(|| self.reader.term(codes)).frequency)
+            .collect())
+    }
+
+    fn terms_starting(&self, firsts: &[char], is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
+        Ok(firsts.iter().flat_map(|first| self.reader.terms_from(first.encode_utf8(&mut [0; 4]), is_wanted)).collect())
+    }
+}
+
+impl Source for LocalSource<'_> {
+    fn sample_cosines(&self, vector: &Quantized) -> Result<Vec<f32>> {
+        self.reader.sample_cosines(vector)
+    }
+
+    fn propose(&self, question: &Question, legs: &[Leg], depth: usize) -> Result<Vec<Proposal>> {
+        let mut state = self.legs.borrow_mut();
+        let state = state.get_or_insert_with(|| Legs::new(self, question));
+        legs.iter().map(|&leg| state.propose(self, question, leg, depth)).collect()
+    }
+
+    fn fetch(&self, passages: &[PassageId]) -> Result<Vec<Passage<'_>>> {
+        Ok(passages.iter().map(|&row| passage(self.reader.snapshot, row)).collect())
+    }
+
+    fn load(&self, passages: &[PassageId], expand: usize) -> Result<Vec<Stored<'_>>> {
+        load::load(&self.reader, passages, expand)
+    }
+
+    fn has_long_documents(&self) -> bool {
+        self.reader.visible.intersects(&self.reader.snapshot.continuations)
+    }
+}
+
+fn passage(snapshot: &Snapshot, row: PassageId) -> Passage<'_> {
+    let facts = snapshot.facts(row);
+    Passage {
+        id: row,
+        document: facts.document(row),
+        document_id: snapshot.tie_key(row).0,
+        is_scoped: facts.has(Facts::SCOPED),
+        has_lifecycle: facts.has(Facts::HAS_LIFECYCLE),
+        cells: snapshot.cells(row),
+        heading_cells: facts.heading_cells as usize,
+        time: facts.time(),
+        mentions: snapshot.mentions(row),
+        heading_mentions: facts.heading_mentions.into(),
+    }
+}

@@ -1,0 +1,74 @@
+//! The rows that may have a name, a phrase or a time, found from the postings and dates without scoring any.
+
+use super::LocalSource;
+use crate::analysis::{Cells, Text};
+use crate::index::{Reader, RowSet};
+use crate::names::Clue;
+use crate::query::{Query, Syntax, longest_mention, mention_grade, pair_terms};
+use crate::retrieve::Subset;
+
+/// More terms of a long phrase would narrow the rows to check no further.
+const MOST_PHRASE_TERMS: usize = 32;
+
+impl LocalSource<'_> {
+    /// An excluded word drops the documents that have it in any passage; a strict phrase keeps only its passages.
+    pub fn apply_syntax(&mut self, syntax: &Syntax) {
+        let snapshot = self.reader.snapshot;
+        for word in &syntax.excluded {
+            let mut documents = RowSet::new(snapshot.row_limit());
+            for row in with_phrase(&self.reader, Text::new(word).cells()).iter() {
+                if !documents.contains(row) {
+                    snapshot.document_rows(row).for_each(|row| documents.insert(row));
+                }
+            }
+            self.reader.narrow(|allowed| allowed.subtract(&documents));
+        }
+        if let Some(phrase) = &syntax.phrase {
+            let holders = with_phrase(&self.reader, Text::new(phrase).cells());
+            self.reader.narrow(|allowed| allowed.intersect(&holders));
+        }
+    }
+
+    /// The allowed rows of a subset. For a name, they include some that a judgement will turn down.
+    pub(super) fn rows_of(&self, subset: Subset, query: &Query) -> RowSet {
+        let (reader, cells) = (&self.reader, query.text.cells());
+        let parts: Vec<RowSet> = match subset {
+            Subset::All => return reader.allowed().clone(),
+            Subset::Named { name, .. } => {
+                let rows = |clue: Clue| match clue {
+                    Clue::Terms(terms) => reader.rows_with_all(
+                        reader.allowed(),
+                        &terms.iter().map(|codes| self.term(codes)).collect::<Vec<_>>(),
+                    ),
+                    Clue::DottedNumber => reader.with_dotted_numbers(),
+                };
+                query.names[name].clues(cells).into_iter().map(rows).collect()
+            }
+            Subset::Timely => {
+                let rows =
+                    |asked| reader.timely(asked, longest_mention(asked), |mention| mention_grade(mention, asked) > 0.0);
+                query.times.iter().map(|time| rows(time.interval)).collect()
+            }
+            Subset::PerhapsTimely => {
+                let quoting = query.quotable_times().map(|words| with_phrase(reader, words));
+                quoting.chain([reader.snapshot.with_lifecycle.clone()]).collect()
+            }
+        };
+        let mut rows = RowSet::new(reader.snapshot.row_limit());
+        parts.iter().for_each(|part| rows.unite(part));
+        rows.intersect(reader.allowed());
+        rows
+    }
+}
+
+/// The allowed passages that have `phrase` word for word.
+fn with_phrase(reader: &Reader, phrase: Cells) -> RowSet {
+    let mut required: Vec<_> = pair_terms(phrase).take(MOST_PHRASE_TERMS).collect();
+    if required.is_empty() {
+        required.extend(phrase.units().take(MOST_PHRASE_TERMS).map(|unit| &phrase.codes[unit]));
+    }
+    let required: Vec<_> = required.into_iter().map(|term| reader.term(term)).collect();
+    let likely =
+        if required.is_empty() { RowSet::default() } else { reader.rows_with_all(reader.allowed(), &required) };
+    RowSet::of(reader.snapshot.row_limit(), likely.iter().filter(|&row| reader.snapshot.cells(row).has_phrase(phrase)))
+}

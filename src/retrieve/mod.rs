@@ -1,0 +1,143 @@
+//! The seam between ranking and storage. A [`Source`] answers a few coarse calls for each search.
+//!
+//! It proposes the best passages of each [`Leg`] with a ceiling for all that it left out, so that ranking can tell
+//! when it has seen enough without knowing how passages are stored.
+
+pub(crate) mod local;
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use crate::analysis::Cells;
+use crate::header::{Header, Place};
+use crate::lifecycle::Catalog;
+use crate::matching::{Scorer, Similarity};
+use crate::query::Statistics;
+use crate::time::Interval;
+use crate::vectors::Quantized;
+use crate::{Mode, Result, Verdict};
+
+/// A passage's number within one search. Those of a document are consecutive.
+pub(crate) type PassageId = u32;
+
+/// What is searched for.
+pub(crate) struct Question {
+    pub mode: Mode,
+    /// It holds the query.
+    pub scorer: Scorer,
+    pub similarity: Option<Similarity>,
+    /// Takes no shortcut: every passage is scored and every vector compared.
+    pub is_exhaustive: bool,
+}
+
+/// The passages that one caller may see, narrowed to those that one request allows as hits.
+pub(crate) trait Source: Statistics + Catalog {
+    /// The cosines of a vector with an even sample of the visible passages.
+    fn sample_cosines(&self, vector: &Quantized) -> Result<Vec<f32>>;
+
+    /// Up to `depth` allowed passages for each leg. Every call of a search has the same question.
+    fn propose(&self, question: &Question, legs: &[Leg], depth: usize) -> Result<Vec<Proposal>>;
+
+    /// What ranking needs of some passages.
+    fn fetch(&self, passages: &[PassageId]) -> Result<Vec<Passage<'_>>>;
+
+    /// What a hit shows of them, with up to `expand` characters of each one's section.
+    fn load(&self, passages: &[PassageId], expand: usize) -> Result<Vec<Stored<'_>>>;
+
+    /// Whether any document has more than one passage.
+    fn has_long_documents(&self) -> bool;
+}
+
+/// One way to choose passages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Leg {
+    /// By words and vector together, exactly but for what the vector graph misses.
+    Relevant(Subset),
+    /// By words alone.
+    Words(Subset),
+    /// By vector alone.
+    Nearest,
+    /// The latest of those in the query's period, or of all that have a date if it names none.
+    Newest,
+    /// The same, among those whose words match at least half as well as the best of them.
+    NewestOnTopic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Subset {
+    All,
+    /// Those that mention one of the query's names, or have at least this verdict on it.
+    Named {
+        name: usize,
+        least: Verdict,
+    },
+    /// Those that are dated in the query's period, or mention a time in it.
+    Timely,
+    /// Those that may be of that period in another way: by their validity, or by quoting the query's words for it.
+    PerhapsTimely,
+}
+
+#[derive(Default)]
+pub(crate) struct Proposal {
+    /// Best first; ties go by [`Passage::tie_break`].
+    pub passages: Vec<Scored>,
+    /// Whether the leg may have others. None of them is better than the last of these.
+    pub has_more: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scored {
+    pub id: PassageId,
+    pub lexical: f32,
+    /// `None` without a vector.
+    pub cosine: Option<f32>,
+}
+
+/// A passage as ranking sees it.
+#[derive(Clone, Default)]
+pub(crate) struct Passage<'a> {
+    pub id: PassageId,
+    /// All the passages of its document.
+    pub document: Range<PassageId>,
+    pub document_id: &'a [u8],
+    pub is_scoped: bool,
+    pub has_lifecycle: bool,
+    /// Those of its title and headings, and then those of its text.
+    pub cells: Cells<'a>,
+    pub heading_cells: usize,
+    /// Its document's time.
+    pub time: Option<i64>,
+    /// The times that it mentions, likewise.
+    pub mentions: &'a [Interval],
+    pub heading_mentions: usize,
+}
+
+impl Passage<'_> {
+    /// When it is from: its document's time, else the first date that it gives.
+    pub fn date(&self) -> Option<i64> {
+        date_of(self.time, self.mentions)
+    }
+
+    /// The order of equal scores, which so depends on nothing about storage.
+    pub fn tie_break(&self, other: &Self) -> Ordering {
+        let key = |passage: &Self| (passage.document_id, passage.id - passage.document.start, !passage.is_scoped);
+        key(self).cmp(&key(other))
+    }
+}
+
+fn date_of(time: Option<i64>, mentions: &[Interval]) -> Option<i64> {
+    time.or_else(|| mentions.iter().find(|mention| mention.is_closed()).map(|mention| mention.start))
+}
+
+/// A passage as a hit shows it.
+pub(crate) struct Stored<'a> {
+    pub header: Header,
+    pub place: Place,
+    pub text: &'a str,
+    /// For each cell of the text, the characters that it stands for.
+    pub spans: Vec<Range<u32>>,
+    /// The text with as much of its section as was asked for, and the characters before it there.
+    pub expanded: Cow<'a, str>,
+    pub offset: usize,
+}
