@@ -1,9 +1,12 @@
-//! What a passage must have if it is to have or cover a name. An index can look these up, and judge only the rest.
+//! A prefilter for names: index terms that a passage must have to hold or cover a name.
+//!
+//! Looking them up in the inverted index leaves few passages for the slower [`Name::judge`].
 
 use super::family::WHOLE_RANGE;
 use super::{Form, Name};
 use crate::analysis::{Cells, Kind, Text, terms};
 
+/// A condition on a passage that the index can test.
 pub(crate) enum Clue {
     /// Every one of these terms.
     Terms(Vec<Vec<u16>>),
@@ -12,7 +15,7 @@ pub(crate) enum Clue {
 }
 
 impl Name {
-    /// A passage whose verdict is `extended` or better has at least one of these.
+    /// A passage whose verdict is `Extended` or better meets at least one of these.
     pub fn clues(&self, query: Cells) -> Vec<Clue> {
         let Form::Code(code) = &self.form else { return vec![stable_terms(query.slice(self.cells.clone()))] };
         let mut clues = vec![stable_terms(query.slice(code.required.clone()))];

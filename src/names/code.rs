@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::shape::{counter_end, dots, has_version_mark, is_measured, number_end, parts, suffix_end, variant_end};
-use super::{Form, Name, Sighting, family};
+use super::{Form, Name, Occurrence, family};
 use crate::Verdict;
 use crate::analysis::{Cells, Gap, Kind, terms};
-use crate::time::YEARS;
+use crate::time::{YEAR_DIGITS, YEARS};
 
 /// A number of this many digits identifies something even without its stem.
 const DISTINCTIVE_DIGITS: usize = 4;
 
+/// A name made of a stem, a number and a suffix (`Mate`, `60`, `Pro`). The ranges are cells of the query.
 pub(super) struct Code {
     /// The whole query, since the words beside a name can settle its edges.
     query: Vec<u16>,
@@ -23,8 +24,13 @@ pub(super) struct Code {
     is_family: bool,
 }
 
+/// The most letters in a name that is only letters and signs: C++, AA+.
+const MAX_SIGNED_STEM: usize = 2;
+/// Code units above this are not ASCII.
+const LAST_ASCII: u16 = 0x7F;
+
 impl Code {
-    /// The name whose number starts at `start`.
+    /// The name whose number starts at `start`. `is_free` marks the content cells that no other name has taken.
     pub fn numbered(cells: Cells, start: usize, is_free: &[bool]) -> Option<Name> {
         let number = start..number_end(cells, start);
         if number.is_empty() {
@@ -51,7 +57,7 @@ impl Code {
             () if follows(Kind::Han) && !is_version => han_stem(cells, start, is_free),
             () => start,
         }..start;
-        let is_year = digits.len() == 4 && YEARS.contains(&(parts(digits)[0] as i32));
+        let is_year = digits.len() == YEAR_DIGITS && YEARS.contains(&(parts(digits)[0] as i32));
         let is_distinctive = is_version || (digits.len() >= DISTINCTIVE_DIGITS && dots(digits) == 0 && !is_year);
         if stem.is_empty() && !is_label && !is_distinctive {
             return None;
@@ -76,14 +82,14 @@ impl Code {
         let first_end =
             variant_end(cells, start).filter(|_| !cells.is(start, Kind::Han) && !cells.is(start, Kind::Digit))?;
         let follows = |kind: Kind| follows_free(cells, start, kind, is_free);
-        let is_signed = cells.is(first_end, Kind::Sign) && first_end - start <= 2;
+        let is_signed = cells.is(first_end, Kind::Sign) && first_end - start <= MAX_SIGNED_STEM;
         let stem = match () {
             () if follows(Kind::Letter) => cells.unit_start(start)..start,
             () if is_signed || !follows(Kind::Han) || cells.gap(start) > Gap::None => start..first_end,
             () => han_stem(cells, start, is_free)..start,
         };
         let end = suffix_end(cells, stem.end);
-        // In GB/T 18801, the T has gone to the number.
+        // Names must not overlap: in GB/T 18801, the T is already the stem of 18801.
         let is_taken = is_free[start..end.max(start)].contains(&false);
         if cells.is(stem.start, Kind::Sign) || (end == stem.end && stem.len() > 1) || stem.is_empty() || is_taken {
             return None;
@@ -100,6 +106,7 @@ impl Code {
         Some(Name { cells: required, is_certain: false, form: Form::Code(code) })
     }
 
+    /// Whether the number is long enough to identify one thing, as an error or order number does.
     pub fn is_identifier(&self) -> bool {
         !self.is_version && self.number.len() >= DISTINCTIVE_DIGITS
     }
@@ -108,49 +115,50 @@ impl Code {
         &self.query[range.clone()]
     }
 
-    pub fn sightings(&self, passage: Cells) -> Vec<Sighting> {
+    /// Every place where a passage has this name or a similar one; failing that, where it says "all models".
+    pub fn occurrences(&self, passage: Cells) -> Vec<Occurrence> {
         let (required, stem) = (self.part(&self.required), self.part(&self.stem));
         let needs_stem = self.required.start < self.number.start;
-        let mut sightings: Vec<Sighting> = Vec::new();
+        let mut occurrences: Vec<Occurrence> = Vec::new();
         for (at, &code) in passage.codes.iter().enumerate() {
             let may_be_number = !needs_stem && code <= u16::from(b'9');
             if !may_be_number && code != required[0] && Some(&code) != stem.first() {
                 continue;
             }
-            if sightings.last().is_some_and(|last| at < last.cells.end) || !self.starts_well(passage, at) {
+            if occurrences.last().is_some_and(|last| at < last.cells.end) || !self.is_start_boundary(passage, at) {
                 continue;
             }
-            sightings.extend(match needs_stem {
+            occurrences.extend(match needs_stem {
                 true => self
-                    .itself(passage, at)
-                    .or_else(|| passage.has_at(at, stem).then(|| self.relative(passage, at, at + stem.len()))?),
-                false => self.itself(passage, at).or_else(|| self.stemless_relative(passage, at)),
+                    .match_name(passage, at)
+                    .or_else(|| passage.has_at(at, stem).then(|| self.match_related(passage, at, at + stem.len()))?),
+                false => self.match_name(passage, at).or_else(|| self.match_related_number(passage, at)),
             });
         }
-        if sightings.is_empty() {
-            sightings.extend(
+        if occurrences.is_empty() {
+            occurrences.extend(
                 family::whole_range(passage, &self.query[..self.stem.start])
-                    .map(|cells| Sighting { is_blanket: true, ..Sighting::new(cells, Verdict::Covered) }),
+                    .map(|cells| Occurrence { is_whole_range: true, ..Occurrence::new(cells, Verdict::Covered) }),
             );
         }
-        sightings
+        occurrences
     }
 
     /// A name starts at a unit's edge, or after the letters that stand before it in the query (`vivoX100`).
-    fn starts_well(&self, passage: Cells, at: usize) -> bool {
+    fn is_start_boundary(&self, passage: Cells, at: usize) -> bool {
         let glued = || &passage.codes[passage.unit_start(at)..at];
         passage.is_unit_edge(at)
             || (passage.is(at, Kind::Letter) && self.query[..self.required.start].ends_with(glued()))
     }
 
-    /// The name itself at `at`, perhaps with more after it.
-    fn itself(&self, passage: Cells, at: usize) -> Option<Sighting> {
+    /// Matches the queried name at `at`. The verdict depends on what the passage appends to it, such as Pro.
+    fn match_name(&self, passage: Cells, at: usize) -> Option<Occurrence> {
         let end = at + self.required.len();
         if !passage.has_at(at, self.part(&self.required)) {
             return None;
         }
         if !passage.is_unit_edge(end) {
-            return self.in_long_number(passage, at);
+            return self.match_in_long_number(passage, at);
         }
         let has_other_stem = self.required.start == self.number.start
             && at > 0
@@ -178,7 +186,7 @@ impl Code {
             {
                 Verdict::Exact
             }
-            // HT-2024 is a part of HT-2024-0315.
+            // A query for HT-2024 also asks for its members, such as HT-2024-0315.
             () if self.is_family || (is_tied && passage.gap(end) == Gap::Joiner && !self.number.is_empty()) => {
                 Verdict::Covered
             }
@@ -189,43 +197,46 @@ impl Code {
             && !passage.is(longer_end, Kind::Han)
             && !self.query.windows(next.len()).any(|window| window == next);
         let start = if has_version_mark(passage, at) { at - 1 } else { at };
-        Some(Sighting { is_loose: is_followed || has_other_stem, ..Sighting::new(start..longer_end, verdict) })
+        Some(Occurrence { is_loose: is_followed || has_other_stem, ..Occurrence::new(start..longer_end, verdict) })
     }
 
-    fn in_long_number(&self, passage: Cells, at: usize) -> Option<Sighting> {
+    /// Matches the queried digits at `at` as a part of a longer number, such as the end of a phone number.
+    fn match_in_long_number(&self, passage: Cells, at: usize) -> Option<Occurrence> {
         let whole = passage.unit_start(at + 1)..passage.unit_end(at);
         let may_be_part = self.is_identifier() && self.required == self.number;
         (may_be_part && terms::is_long_number(&passage.codes[whole.clone()]))
-            .then(|| Sighting::new(whole, Verdict::Covered))
+            .then(|| Occurrence::new(whole, Verdict::Covered))
     }
 
-    /// Another version, or another number in the same setting.
-    fn stemless_relative(&self, passage: Cells, at: usize) -> Option<Sighting> {
+    /// For a name whose stem is optional or absent: matches a comparable number at `at`, which is another version, or
+    /// has the same stem or counter.
+    fn match_related_number(&self, passage: Cells, at: usize) -> Option<Occurrence> {
         let (asked, found) = (self.part(&self.number), &passage.codes[at..number_end(passage, at)]);
         let stem = self.part(&self.stem);
         let has_stem =
             !stem.is_empty() && at >= stem.len() && passage.has_at(at - stem.len(), stem) && passage.continues(at);
         let inside = found.windows(asked.len()).position(|window| window == asked);
-        if let Some(whole) = inside.and_then(|inside| self.in_long_number(passage, at + inside)) {
+        if let Some(whole) = inside.and_then(|inside| self.match_in_long_number(passage, at + inside)) {
             return Some(whole);
         }
         let is_marked = has_version_mark(passage, at);
         let is_version = self.is_version
             && !found.is_empty()
             && (dots(found) >= 2 || is_marked || family::wildcard_end(passage, at + found.len()).is_some());
-        let is_akin = self.is_version && dots(found) > 0 && parts(asked).starts_with(&parts(found));
+        let is_parent_version = self.is_version && dots(found) > 0 && parts(asked).starts_with(&parts(found));
         let suffix = &self.query[self.number.end..self.required.end];
         let is_label = !found.is_empty()
             && self.stem.is_empty()
-            && suffix.first().is_some_and(|&first| first > 0x7F)
+            && suffix.first().is_some_and(|&first| first > LAST_ASCII)
             && passage.has_at(at + found.len(), suffix);
         let start = if has_stem { at - stem.len() } else { at - usize::from(is_marked) };
-        ((has_stem && !found.is_empty()) || is_version || is_akin || is_label)
-            .then(|| self.relative(passage, start, at))?
+        ((has_stem && !found.is_empty()) || is_version || is_parent_version || is_label)
+            .then(|| self.match_related(passage, start, at))?
     }
 
-    /// What stands after the name's stem: a sibling, or a range or family that covers the name.
-    fn relative(&self, passage: Cells, start: usize, after_stem: usize) -> Option<Sighting> {
+    /// Matches another name with the same stem, which spans `start..after_stem`: a sibling (Mate50 for Mate60), or a
+    /// range or family that covers the queried name.
+    fn match_related(&self, passage: Cells, start: usize, after_stem: usize) -> Option<Occurrence> {
         if (start < after_stem && !passage.continues(after_stem)) || !passage.is_unit_edge(after_stem) {
             return None;
         }
@@ -233,29 +244,31 @@ impl Code {
         let counted_end = if number.is_empty() { number.end } else { counter_end(passage, number.start, number.end) };
         let end = if counted_end > number.end { counted_end } else { suffix_end(passage, number.end) };
         if end == after_stem {
-            return family::names_series(passage, end).then(|| Sighting::new(start..end, Verdict::Covered));
+            return family::names_series(passage, end).then(|| Occurrence::new(start..end, Verdict::Covered));
         }
         let is_attached = passage.is(start, Kind::Letter) && passage.gap(after_stem) <= Gap::Joiner;
         let is_label = counted_end > number.end;
         let asked_suffix = &self.query[self.number.end..self.required.end];
-        // 第3条 has no sibling in 第5章, nor 小米14 in 小米 3 天.
+        // Siblings count the same thing: 第5章 is no sibling of 第3条, nor 小米 3 天 of 小米14.
         let is_other_series = passage.is_one_of(start, "第") && !passage.has_at(number.end, asked_suffix);
         if is_other_series || (!number.is_empty() && !is_attached && !is_label && is_measured(passage, number.end)) {
             return None;
         }
         let asked =
-            family::Asked { stem: self.part(&self.stem), number: self.part(&self.number), suffix: asked_suffix };
+            family::QueriedName { stem: self.part(&self.stem), number: self.part(&self.number), suffix: asked_suffix };
         let verdict =
             if asked.is_covered_by(passage, start, number, end) { Verdict::Covered } else { Verdict::Sibling };
-        Some(Sighting::new(start..end, verdict))
+        Some(Occurrence::new(start..end, verdict))
     }
 }
 
-/// The two Han characters before `end`, or the one if it stands alone.
+/// Characters that make the number after them a count, and so are no stem: 前 10 名, 共 3.
+const QUANTITY_PREFIXES: &str = "前后共约满超近达至到每";
+
+/// The start of a Han stem that ends at `end`: two characters, or one if it stands alone. `end` if there is none.
 fn han_stem(cells: Cells, end: usize, is_free: &[bool]) -> usize {
     let has_two = end >= 2 && cells.is(end - 2, Kind::Han) && cells.gap(end - 1) <= Gap::Joiner && is_free[end - 2];
-    // 前 10 名 and 共 3 are counts.
-    if cells.is_one_of(end - 1, "前后共约满超近达至到每") { end } else { end - 1 - usize::from(has_two) }
+    if cells.is_one_of(end - 1, QUANTITY_PREFIXES) { end } else { end - 1 - usize::from(has_two) }
 }
 
 /// Whether the cell before `start` is of a `kind`, in the same clause, and part of no other name.

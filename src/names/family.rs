@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::BRAND_CELLS;
 use super::shape::{number_end, parts, suffix_end};
 use crate::analysis::terms::is_dotted;
 use crate::analysis::{Cells, Gap, Kind};
 
+/// Words after a number that take in all later ones. Spaces are left out, as in cells.
 const UPWARDS: &[&str] = &[
     "起",
     "开始",
@@ -22,22 +24,30 @@ const UPWARDS: &[&str] = &[
     "andabove",
     "orhigher",
 ];
+/// Words after a number that take in all earlier ones.
 const DOWNWARDS: &[&str] = &["以下", "以前", "之前", "更早", "更低", "andearlier", "orearlier", "andbelow"];
 
 /// Words for every model of a maker.
 pub(super) const WHOLE_RANGE: &[&str] = &["全系", "全部型号", "全部机型", "全型号"];
 
+/// Words that turn the name before them into its whole family.
+const SERIES_WORDS: &[&str] = &["系列", "全系", "家族", "series"];
+
+/// Whether a word such as 系列 stands at `at`, in the same clause.
 pub(super) fn names_series(cells: Cells, at: usize) -> bool {
-    cells.continues(at) && cells.skip_any(at, &["系列", "全系", "家族", "series"]).is_some()
+    cells.continues(at) && cells.skip_any(at, SERIES_WORDS).is_some()
 }
 
-/// Where a passage speaks of a whole range: of the brand that the query's words `before` a name end in, or of none.
+/// Where a passage says "all models" (全系), either at the start of a clause or after the queried brand. `before` is
+/// the query up to the name, and so ends in that brand.
 pub(super) fn whole_range(passage: Cells, before: &[u16]) -> Option<Range<usize>> {
     const ALL: u16 = '全' as u16;
-    let brand = &before[before.len().saturating_sub(2)..];
+    let brand = &before[before.len().saturating_sub(BRAND_CELLS)..];
     (0..passage.len()).filter(|&at| passage.codes[at] == ALL).find_map(|at| {
+        // 全系统 is "the whole system".
         let end = passage.skip_any(at, WHOLE_RANGE).filter(|&end| !passage.is_one_of(end, "统"))?;
-        (!passage.continues(at) || (brand.len() == 2 && passage.codes[..at].ends_with(brand))).then_some(at..end)
+        (!passage.continues(at) || (brand.len() == BRAND_CELLS && passage.codes[..at].ends_with(brand)))
+            .then_some(at..end)
     })
 }
 
@@ -46,14 +56,29 @@ pub(super) fn wildcard_end(cells: Cells, at: usize) -> Option<usize> {
     (cells.gap(at) == Gap::Joiner && cells.is_one_of(at, "x") && cells.is_unit_edge(at + 1)).then_some(at + 1)
 }
 
-pub(super) struct Asked<'a> {
+/// The parts of the name in the query.
+pub(super) struct QueriedName<'a> {
     pub stem: &'a [u16],
     pub number: &'a [u16],
     pub suffix: &'a [u16],
 }
 
-impl Asked<'_> {
-    /// Whether the look-alike at `start..end` of a passage, with its `number`, takes in the asked name.
+/// Nouns for "version" or "model" that may stand between a number and its bound: 7.1 版本以上.
+const VERSION_NOUNS: &[&str] = &["版本", "版", "机型", "型号"];
+/// The first characters of [`INCLUSIVE_WORDS`].
+const INCLUSIVE_INITIALS: &str = "及或含";
+/// Conjunctions that join a number to its bound: 7.1 及以上.
+const INCLUSIVE_WORDS: &[&str] = &["及其", "及", "或", "含"];
+/// Prepositions that introduce a bound: 从 7.1 开始.
+const BOUND_PREPOSITIONS: &str = "从自在";
+/// Words that follow a bound, and so show that it is not the start of a longer word.
+const AFTER_A_BOUND: &[&str] = &["的", "版本", "机型", "型号", "均", "都", "支持", "可", "不"];
+/// Words between the two ends of a range.
+const RANGE_WORDS: &[&str] = &["至", "到", "to"];
+
+impl QueriedName<'_> {
+    /// Whether the similar name at `start..end` of a passage, whose number is at `number`, includes the queried one: as
+    /// its family, its parent or child version, or through a bound, a range or a list.
     pub fn is_covered_by(&self, passage: Cells, start: usize, number: Range<usize>, end: usize) -> bool {
         let suffix = &passage.codes[number.end..end];
         if number.is_empty() || self.number.is_empty() {
@@ -72,39 +97,37 @@ impl Asked<'_> {
             return true;
         }
         let marker_at = if passage.is(end - 1, Kind::Sign) && is_dotted(self.number) { end - 1 } else { end };
-        let marker_at = passage.skip_any(marker_at, &["版本", "版", "机型", "型号"]).unwrap_or(marker_at);
-        let is_inclusive = passage.is_one_of(marker_at, "及或含");
-        let marker_at = passage.skip_any(marker_at, &["及其", "及", "或", "含"]).unwrap_or(marker_at);
-        let marks = |markers: &[&str]| {
+        let marker_at = passage.skip_any(marker_at, VERSION_NOUNS).unwrap_or(marker_at);
+        let is_inclusive = passage.is_one_of(marker_at, INCLUSIVE_INITIALS);
+        let marker_at = passage.skip_any(marker_at, INCLUSIVE_WORDS).unwrap_or(marker_at);
+        let has_bound = |markers: &[&str]| {
             passage.continues(marker_at)
                 && passage.skip_any(marker_at, markers).is_some_and(|end| {
                     // 起落架, 开始菜单 and 以下问题 are no bounds.
-                    let is_introduced = start > 0 && passage.is_one_of(start - 1, "从自在");
-                    let is_closed = !passage.continues(end)
-                        || passage
-                            .skip_any(end, &["的", "版本", "机型", "型号", "均", "都", "支持", "可", "不"])
-                            .is_some();
+                    let is_introduced = start > 0 && passage.is_one_of(start - 1, BOUND_PREPOSITIONS);
+                    let is_closed = !passage.continues(end) || passage.skip_any(end, AFTER_A_BOUND).is_some();
                     is_inclusive
                         || is_introduced
                         || is_closed
                         || (passage.is_word_edge(end) && is_dotted(self.number) && markers == UPWARDS)
                 })
         };
-        if asked > found && marks(UPWARDS) || asked < found && marks(DOWNWARDS) {
+        if asked > found && has_bound(UPWARDS) || asked < found && has_bound(DOWNWARDS) {
             return true;
         }
         self.is_in_range(passage, end, &found, &asked) || self.is_listed(passage, end)
     }
 
+    /// Whether the number `first`, which ends at `end`, opens a range that holds `asked`: Mate50 至 Mate70.
     fn is_in_range(&self, passage: Cells, end: usize, first: &[u64], asked: &[u64]) -> bool {
         let is_dashed = passage.gap(end) == Gap::Joiner || (passage.gap(end) == Gap::Clause && first.len() > 1);
-        let Some(at) = passage.skip_any(end, &["至", "到", "to"]).or(is_dashed.then_some(end)) else { return false };
+        let Some(at) = passage.skip_any(end, RANGE_WORDS).or(is_dashed.then_some(end)) else { return false };
         let at = if passage.has_at(at, self.stem) { at + self.stem.len() } else { passage.skip(at, "v").unwrap_or(at) };
         let last = &passage.codes[at..number_end(passage, at)];
         !last.is_empty() && first < asked && asked <= &parts(last)[..]
     }
 
-    /// Mate 50/60/70 gives the stem only once.
+    /// Whether the queried number is in a list from `at` that gives the stem only once: Mate 50/60/70.
     fn is_listed(&self, passage: Cells, mut at: usize) -> bool {
         while passage.is(at, Kind::Digit) && passage.gap(at) < Gap::Sentence {
             let end = suffix_end(passage, number_end(passage, at));

@@ -1,7 +1,7 @@
-//! Names as a signal of their own: finding them in a query, and judging how a passage stands to each.
+//! Finds the names in a query (models, codes, versions, people) and gives a passage a [`Verdict`] for each.
 //!
-//! No dictionary of products is involved. A name is recognised by its shape, compared in squeezed form, and checked
-//! at both edges, so `Mate60` is `mate 60` but not `Mate 60 Pro`, `Mate600` or `Mate50`.
+//! No dictionary of products is involved. A name is recognised by its shape, compared without spaces or punctuation,
+//! and checked at both boundaries, so `Mate60` is `mate 60` but not `Mate 60 Pro`, `Mate600` or `Mate50`.
 
 mod clues;
 mod code;
@@ -19,13 +19,13 @@ use crate::Verdict;
 use crate::analysis::{Cells, Gap, Kind};
 
 /// A name that starts within this many cells of the text's start is among its opening words.
-const OPENING: usize = 14;
+const OPENING_CELLS: usize = 14;
 
 /// A name in a query.
 pub(crate) struct Name {
     /// Its cells in the query.
     pub cells: Range<usize>,
-    /// Whether its shape alone shows it to be a name. One that is not counts only if the index has it or its like.
+    /// Whether its shape alone shows it to be a name. If not, it counts only when a passage has it or a similar name.
     pub is_certain: bool,
     form: Form,
 }
@@ -38,20 +38,22 @@ enum Form {
 }
 
 /// A place where a passage has the name or a look-alike.
-struct Sighting {
+struct Occurrence {
     cells: Range<usize>,
     verdict: Verdict,
     /// Something follows that may or may not belong to the name.
     is_loose: bool,
-    /// It speaks of every model, as 全系列 does, and so does not show that this one exists.
-    is_blanket: bool,
+    /// The passage says "all models" (全系列), which does not show that this model exists.
+    is_whole_range: bool,
 }
 
-/// How a passage stands to one name.
+/// What a passage has of one name, judged by its most prominent occurrence.
 #[derive(Clone, Debug)]
 pub(crate) struct Judgement {
     pub verdict: Verdict,
+    /// Whether the occurrence is in a heading, or opens the text or a clause.
     pub is_subject: bool,
+    /// Whether something next to the occurrence may make it a different name.
     pub is_loose: bool,
     /// Whether the name, or a range or family that covers it, is anywhere in the passage.
     pub is_mentioned: bool,
@@ -89,7 +91,7 @@ pub(crate) fn detect(
         }
     }
     for at in 0..cells.len() {
-        if let Some(name) = is_free[at].then(|| Person::asked(cells, at, &is_free, is_indexed)).flatten() {
+        if let Some(name) = is_free[at].then(|| Person::in_query(cells, at, &is_free, is_indexed)).flatten() {
             claim(name, &mut is_free);
         }
     }
@@ -97,8 +99,13 @@ pub(crate) fn detect(
     names
 }
 
+/// How many cells before a name are taken for its brand: 华为.
+const BRAND_CELLS: usize = 2;
+/// The prominence of a name in a heading. One that opens the text or a clause has 1, and any other 0.
+const HEADING_PROMINENCE: u8 = 2;
+
 impl Name {
-    /// Whether a passage that lacks the name is unlikely to be an answer.
+    /// Whether it is a model, code or version. A passage that lacks such a name is unlikely to be an answer.
     pub fn is_code(&self) -> bool {
         matches!(self.form, Form::Code(_))
     }
@@ -108,33 +115,36 @@ impl Name {
         matches!(&self.form, Form::Code(code) if code.is_identifier())
     }
 
-    /// `asked` holds all the query's names: a look-alike that was itself asked for is no sibling.
+    /// Judges a passage whose first `heading_cells` are its title and headings. `asked` holds all the query's names, so
+    /// that in a comparison of Mate50 and Mate60 neither counts as a sibling of the other.
     pub fn judge(&self, passage: Cells, heading_cells: usize, asked: &[&[u16]]) -> Judgement {
-        let mut sightings = match &self.form {
-            Form::Code(code) => code.sightings(passage),
-            Form::Person(person) => person.sightings(passage, heading_cells),
+        let mut occurrences = match &self.form {
+            Form::Code(code) => code.occurrences(passage),
+            Form::Person(person) => person.occurrences(passage, heading_cells),
             Form::Listed(word) => {
-                passage.find(word).map(|at| Sighting::new(at..at + word.len(), Verdict::Exact)).collect()
+                passage.find(word).map(|at| Occurrence::new(at..at + word.len(), Verdict::Exact)).collect()
             }
         };
-        sightings.retain(|sighting| {
-            sighting.verdict >= Verdict::Covered || !asked.contains(&&passage.codes[sighting.cells.clone()])
+        occurrences.retain(|occurrence| {
+            occurrence.verdict >= Verdict::Covered || !asked.contains(&&passage.codes[occurrence.cells.clone()])
         });
         let first_in_text =
-            sightings.iter().map(|sighting| sighting.cells.start).filter(|&start| start >= heading_cells).min();
-        let prominence = |sighting: &Sighting| {
-            let start = sighting.cells.start;
+            occurrences.iter().map(|occurrence| occurrence.cells.start).filter(|&start| start >= heading_cells).min();
+        let prominence = |occurrence: &Occurrence| {
+            let start = occurrence.cells.start;
             let opens_text = Some(start) == first_in_text
-                && start <= heading_cells + OPENING
+                && start <= heading_cells + OPENING_CELLS
                 && (heading_cells + 1..=start).all(|at| passage.gap(at) < Gap::Sentence);
-            // The two cells allow for a brand.
-            let opens_clause = sighting.verdict >= Verdict::Covered
-                && (start.saturating_sub(2)..=start).any(|at| !passage.continues(at));
-            if start < heading_cells { 2 } else { u8::from(opens_text || opens_clause) }
+            let opens_clause = occurrence.verdict >= Verdict::Covered
+                && (start.saturating_sub(BRAND_CELLS)..=start).any(|at| !passage.continues(at));
+            if start < heading_cells { HEADING_PROMINENCE } else { u8::from(opens_text || opens_clause) }
         };
         let is_mentioned =
-            sightings.iter().any(|sighting| sighting.verdict >= Verdict::Covered && !sighting.is_blanket);
-        match sightings.iter().rev().max_by_key(|sighting| (prominence(sighting), sighting.verdict, !sighting.is_loose))
+            occurrences.iter().any(|occurrence| occurrence.verdict >= Verdict::Covered && !occurrence.is_whole_range);
+        match occurrences
+            .iter()
+            .rev()
+            .max_by_key(|occurrence| (prominence(occurrence), occurrence.verdict, !occurrence.is_loose))
         {
             Some(best) => Judgement {
                 verdict: best.verdict,
@@ -150,8 +160,8 @@ impl Name {
     }
 }
 
-impl Sighting {
+impl Occurrence {
     fn new(cells: Range<usize>, verdict: Verdict) -> Self {
-        Self { cells, verdict, is_loose: false, is_blanket: false }
+        Self { cells, verdict, is_loose: false, is_whole_range: false }
     }
 }

@@ -2,98 +2,31 @@
 //!
 //! Queries and passages are read by the same rules.
 
-use crate::analysis::{Cells, Gap, Kind};
+use std::sync::LazyLock;
 
-/// Words that makers of many things use for a variant. One or two letters count too.
-const VARIANTS: &[&str] = &[
-    "pro", "max", "plus", "ultra", "mini", "lite", "air", "super", "turbo", "neo", "prime", "slim", "edge", "fold",
-    "flip", "note", "sport", "touring", "premium", "elite", "extreme", "mark", "gen", "iii", "vii", "xtx", "gre",
-    "phev", "beta", "alpha", "lts",
-];
-const SHORT_WORDS: &[&str] = &[
-    "is", "in", "on", "at", "to", "of", "or", "by", "be", "do", "if", "it", "as", "an", "my", "no", "so", "up", "vs",
-    "we", "ip", "id", "ui", "os", "ai", "pc", "sn",
-];
-/// What makes a number a quantity.
-const LATIN_MEASURES: &[&str] = &[
-    "g", "gb", "tb", "mb", "kb", "k", "w", "kw", "kwh", "v", "kv", "mah", "hz", "khz", "mhz", "ghz", "mm", "cm", "km",
-    "kg", "mg", "ml", "ms", "min", "mpa", "db", "px", "fps", "mbps", "days", "hours", "minutes", "years", "months",
-];
-const HAN_MEASURES: &[&str] = &[
-    "个",
-    "天",
-    "日",
-    "周",
-    "月",
-    "年",
-    "岁",
-    "小时",
-    "分",
-    "分钟",
-    "秒",
-    "点",
-    "元",
-    "块",
-    "万",
-    "亿",
-    "千",
-    "百",
-    "万元",
-    "亿元",
-    "美元",
-    "名",
-    "位",
-    "人",
-    "次",
-    "倍",
-    "折",
-    "成",
-    "件",
-    "台",
-    "张",
-    "份",
-    "种",
-    "家",
-    "项",
-    "页",
-    "行",
-    "米",
-    "公里",
-    "千米",
-    "厘米",
-    "毫米",
-    "平米",
-    "平方米",
-    "克",
-    "斤",
-    "公斤",
-    "千克",
-    "毫克",
-    "吨",
-    "升",
-    "毫升",
-    "度",
-    "瓦",
-    "寸",
-    "英寸",
-    "核",
-    "周岁",
-    "多",
-    "余",
-    "世纪",
-    "年代",
-    "周年",
-    "个月",
-    "以上",
-    "以下",
-    "以内",
-];
-/// What makes a number a label.
+use crate::analysis::{Cells, Gap, Kind, entries};
+use crate::time::YEAR_DIGITS;
+
+/// Words that mark a variant of a product, as in Mate60 Pro.
+static VARIANTS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| entries(include_str!("../../dict/model-variants.txt")).collect());
+/// Two-letter words and abbreviations that are no variant of the model before them.
+static SHORT_WORDS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| entries(include_str!("../../dict/short-words.txt")).collect());
+/// Units that make the number before them a quantity: 256GB.
+static LATIN_MEASURES: LazyLock<Vec<&str>> =
+    LazyLock::new(|| entries(include_str!("../../dict/measures-latin.txt")).collect());
+/// Measure words, units and bounds that make the number before them a quantity: 3 天.
+static HAN_MEASURES: LazyLock<Vec<&str>> =
+    LazyLock::new(|| entries(include_str!("../../dict/measures-han.txt")).collect());
+/// Counter words that make a number a label, which names one thing: 3号, 2期.
 const COUNTERS: &str = "号期代楼层栋幢型级";
+/// Counter words that make a label of an ordinal: 第3条.
 const ORDINAL_COUNTERS: &str = "条章节款项期代届版号批季集卷册";
-/// The 楼 of 3号楼.
+/// Things that are numbered with 号 and belong to the label: the 楼 of 3号楼.
 const NUMBERED_THINGS: &str = "楼线门馆厅库仓机炉桥院床车窗井文令";
 
+/// Whether the cells of `unit` spell one of `words`.
 fn is_among(cells: Cells, unit: std::ops::Range<usize>, words: &[&str]) -> bool {
     words.iter().any(|word| cells.skip(unit.start, word) == Some(unit.end))
 }
@@ -105,7 +38,7 @@ pub(super) fn number_end(cells: Cells, start: usize) -> usize {
     }
     let is_tied = |at: usize, kind: Kind| cells.is(at, kind) && cells.gap(at) <= Gap::Joiner;
     let mut end = cells.unit_end(start);
-    // 7.1-7.5 is a range of versions.
+    // A dotted number takes no more groups, since 7.1-7.5 is a range of versions.
     while dots(&cells.codes[start..end]) == 0 {
         let next = if is_tied(end, Kind::Letter) { cells.unit_end(end) } else { end };
         if !is_tied(next, Kind::Digit) {
@@ -116,17 +49,22 @@ pub(super) fn number_end(cells: Cells, start: usize) -> usize {
     end
 }
 
-/// The end of a label's counter after its number, which starts at `number`.
+/// Counters that hold even where the segmenter joins them to the next character.
+const STRONG_COUNTERS: &str = "号期";
+/// Characters that only say "model" after a code, and are no part of it: KQ-200型.
+const MODEL_MARKERS: &str = "型号";
+
+/// The end of the counter (号, 期, 号楼) at `start`, or `start` if there is none. Its number starts at `number`.
 pub(super) fn counter_end(cells: Cells, number: usize, start: usize) -> usize {
     let is_ordinal = number > 0 && cells.is_one_of(number - 1, "第");
-    let is_whole = cells.is_word_edge(start + 1) || !cells.is_word_edge(start) || cells.is_one_of(start, "号期");
+    let is_whole =
+        cells.is_word_edge(start + 1) || !cells.is_word_edge(start) || cells.is_one_of(start, STRONG_COUNTERS);
     let is_counter = if is_ordinal {
         cells.is_one_of(start, ORDINAL_COUNTERS)
     } else {
         cells.is_one_of(start, COUNTERS) && is_whole
     };
-    // In KQ-200型, 型 only says that it is a model.
-    let is_model = number > 0 && cells.is(number - 1, Kind::Letter) && cells.is_one_of(start, "型号");
+    let is_model = number > 0 && cells.is(number - 1, Kind::Letter) && cells.is_one_of(start, MODEL_MARKERS);
     if !is_counter || is_model || !cells.continues(start) {
         return start;
     }
@@ -145,49 +83,65 @@ pub(super) fn suffix_end(cells: Cells, start: usize) -> usize {
     end
 }
 
+/// Variants that take a number of their own: Gen 2, beta3.
+const NUMBERED_VARIANTS: &[&str] = &["gen", "mark", "beta", "rc"];
+/// Up to this many letters are a variant without being listed: the SE of iPhone SE.
+const MAX_SHORT_VARIANT: usize = 2;
+/// Characters that make 版 the start of another word: 版本, 版权.
+const EDITION_FALSE_FOLLOWERS: &str = "本权";
+/// Function words and the like, which the name of an edition (青春版) never holds.
+const NOT_IN_EDITION: &str = "的是在有和与及或出新旧";
+/// The most characters in the name of an edition, with its 版.
+const EDITION_LENGTH: usize = 4;
+/// The fewest characters before the 版 of an edition.
+const EDITION_PREFIX: usize = 2;
+
+/// The end of the one variant at `start`, if there is one.
 pub(super) fn variant_end(cells: Cells, start: usize) -> Option<usize> {
     let end = cells.unit_end(start);
     match cells.kind(start)? {
         Kind::Sign => Some(end),
         Kind::Letter => {
             let is_attached = cells.gap(start) <= Gap::Joiner && start > 0 && cells.is(start - 1, Kind::Digit);
-            let is_short = end - start <= 2 && !is_among(cells, start..end, SHORT_WORDS);
+            let is_short = end - start <= MAX_SHORT_VARIANT && !is_among(cells, start..end, &SHORT_WORDS);
             // The E of "Mate60 E-1024" is the stem of another name.
             let is_next_stem = cells.is(end, Kind::Digit) && cells.gap(end) <= Gap::Joiner;
             match () {
-                () if is_among(cells, start..end, &["gen", "mark", "beta", "rc"]) && cells.continues(end) => {
+                () if is_among(cells, start..end, NUMBERED_VARIANTS) && cells.continues(end) => {
                     Some(number_end(cells, end))
                 }
-                () => {
-                    (is_attached || is_among(cells, start..end, VARIANTS) || (is_short && !is_next_stem)).then_some(end)
-                }
+                () => (is_attached || is_among(cells, start..end, &VARIANTS) || (is_short && !is_next_stem))
+                    .then_some(end),
             }
         }
-        Kind::Digit => cells.skip(end, "款").filter(|_| end - start == 4),
+        Kind::Digit => cells.skip(end, "款").filter(|_| end - start == YEAR_DIGITS),
         Kind::Han => {
-            let is_edition = |&at: &usize| cells.is_one_of(at, "版") && !cells.is_one_of(at + 1, "本权");
+            let is_edition =
+                |&at: &usize| cells.is_one_of(at, "版") && !cells.is_one_of(at + 1, EDITION_FALSE_FOLLOWERS);
             let is_plain = |&at: &usize| {
                 cells.is(at, Kind::Han)
                     && (at == start || cells.gap(at) == Gap::None)
-                    && !cells.is_one_of(at, "的是在有和与及或出新旧")
+                    && !cells.is_one_of(at, NOT_IN_EDITION)
             };
-            (start..start + 4).take_while(is_plain).skip(2).find(is_edition).map(|at| at + 1)
+            (start..start + EDITION_LENGTH).take_while(is_plain).skip(EDITION_PREFIX).find(is_edition).map(|at| at + 1)
         }
     }
 }
+
+/// Position words that the segmenter joins to a measure: 天内, 年后.
+const LOCALIZERS: &str = "内前后间";
 
 /// Whether the number that ends at `end` is a quantity, such as 3 天 or 256GB.
 pub(super) fn is_measured(cells: Cells, end: usize) -> bool {
     cells.continues(end)
         && match cells.kind(end) {
-            Some(Kind::Letter) => is_among(cells, end..cells.unit_end(end), LATIN_MEASURES),
+            Some(Kind::Letter) => is_among(cells, end..cells.unit_end(end), &LATIN_MEASURES),
             Some(Kind::Han) => {
                 let word = end..cells.word_end(end);
-                // 天内 and 年后 are words of the dictionary.
-                let is_measure_and_place = word.len() == 2
-                    && cells.is_one_of(end + 1, "内前后间")
-                    && is_among(cells, end..end + 1, HAN_MEASURES);
-                is_measure_and_place || is_among(cells, word, HAN_MEASURES)
+                let is_measure_and_localizer = word.len() == 2
+                    && cells.is_one_of(end + 1, LOCALIZERS)
+                    && is_among(cells, end..end + 1, &HAN_MEASURES);
+                is_measure_and_localizer || is_among(cells, word, &HAN_MEASURES)
             }
             _ => false,
         }

@@ -34,3 +34,5 @@ pub(crate) use clock::{DAY, Interval, Mention};
 
 /// The numbers that are taken for a year when nothing else says so.
 pub(crate) const YEARS: std::ops::RangeInclusive<i32> = 1900..=2099;
+/// The digits in a year that is written in full.
+pub(crate) const YEAR_DIGITS: usize = 4;
