@@ -20,6 +20,7 @@ pub(super) enum Unit {
 }
 
 impl Unit {
+    /// The length in months, for a month and anything longer.
     fn months(self) -> Option<i32> {
         match self {
             Self::Month => Some(1),
@@ -87,7 +88,7 @@ impl Period {
         Self::starting(unit.shift(unit.floor(moment)?, offset)?, 1, unit)
     }
 
-    /// `count` units, from `skip` units into this period, if they start inside it.
+    /// The `count` units that start `skip` units into this period, cut at its end. `None` if they start outside it.
     pub fn part(self, skip: i32, count: i32, unit: Unit) -> Option<Self> {
         let part = Self::starting(unit.shift(self.start, skip)?, count, unit)?;
         (self.start..self.end).contains(&part.start).then(|| Self { end: part.end.min(self.end), ..part })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -42,10 +42,10 @@ pub struct TimeSpan {
 }
 
 fn rfc3339<S: Serializer>(moment: &Option<ZonedDateTime>, serializer: S) -> Result<S::Ok, S::Error> {
-    moment.as_ref().map(written).serialize(serializer)
+    moment.as_ref().map(format_rfc3339).serialize(serializer)
 }
 
-fn written(moment: &ZonedDateTime) -> String {
+fn format_rfc3339(moment: &ZonedDateTime) -> String {
     moment.strftime("%Y-%m-%dT%H:%M:%S%.f%:z").to_string()
 }
 
@@ -80,7 +80,7 @@ pub(crate) struct Mention {
     /// The source characters.
     pub chars: Range<usize>,
     pub interval: Interval,
-    /// 春节 is a topic as well as a date.
+    /// Whether it ends in a festival. Its words then stay search terms, since 春节 is a topic as well as a date.
     pub names_festival: bool,
 }
 
@@ -90,6 +90,9 @@ pub struct Clock {
     zone: TimeZone,
     now: Timestamp,
 }
+
+/// Later dates are clamped to this one, since the last days of 9999 lie beyond jiff's last timestamp.
+const LAST_DATE: Date = jiff::civil::date(9999, 12, 28);
 
 impl Clock {
     /// A clock in an IANA `zone`. `now` is RFC 3339 or a local date or date-time; `None` is the present.
@@ -156,6 +159,7 @@ impl Clock {
         self.interval_placed(text, self.written_at(Some(moment)))
     }
 
+    /// How to resolve the dates of a document that was written at `moment`, if that is known.
     fn written_at(&self, moment: Option<i64>) -> Placement {
         moment
             .and_then(|moment| self.zoned(moment))
@@ -163,39 +167,41 @@ impl Clock {
     }
 
     fn interval_placed(&self, text: &str, placement: Placement) -> Result<Interval> {
-        if let Some(instant) = self.standard(text).filter(|_| text.contains(':')) {
+        if let Some(instant) = self.parse_iso(text).filter(|_| text.contains(':')) {
             return Ok(Interval { start: instant.as_microsecond(), end: instant.as_microsecond() + 1 });
         }
-        // A date that no one would say, such as a database's 9999-12-31, is still a date.
-        self.whole(text, placement).or_else(|error| {
-            let start = self.standard(text).ok_or(error)?.as_microsecond();
+        // The grammar rejects far-off years, but a database's 9999-12-31 is still a date.
+        self.parse_expression(text, placement).or_else(|error| {
+            let start = self.parse_iso(text).ok_or(error)?.as_microsecond();
             Ok(Interval { start, end: start + DAY })
         })
     }
 
     /// A moment as RFC 3339 in this zone.
     pub(crate) fn write(&self, moment: i64) -> Option<String> {
-        self.zoned(moment).as_ref().map(written)
+        self.zoned(moment).as_ref().map(format_rfc3339)
     }
 
     fn timestamp(&self, text: &str) -> Result<Timestamp> {
         let spelt_out = || {
-            Timestamp::from_microsecond(self.whole(text, Placement::Unanchored)?.start).map_err(|_| unreadable(text))
+            Timestamp::from_microsecond(self.parse_expression(text, Placement::Unanchored)?.start)
+                .map_err(|_| unreadable(text))
         };
-        self.standard(text).map_or_else(spelt_out, Ok)
+        self.parse_iso(text).map_or_else(spelt_out, Ok)
     }
 
-    fn standard(&self, text: &str) -> Option<Timestamp> {
+    /// Parses RFC 3339, or an ISO date or date-time in this zone.
+    fn parse_iso(&self, text: &str) -> Option<Timestamp> {
         let pieces = Pieces::parse(text.trim()).ok()?;
         let zone = pieces.to_numeric_offset().map_or_else(|| self.zone.clone(), TimeZone::fixed);
-        // The last days of 9999 lie beyond the last timestamp.
-        let date = pieces.date().min(jiff::civil::date(9999, 12, 28));
+        let date = pieces.date().min(LAST_DATE);
         zone.to_timestamp(date.to_datetime(pieces.time().unwrap_or_default())).ok()
     }
 
-    fn whole(&self, text: &str, placement: Placement) -> Result<Interval> {
+    /// Parses text that is one time expression and nothing else.
+    fn parse_expression(&self, text: &str, placement: Placement) -> Result<Interval> {
         let trimmed = text.trim();
-        let is_year = trimmed.len() == 4 && trimmed.bytes().all(|byte| byte.is_ascii_digit());
+        let is_year = trimmed.len() == super::YEAR_DIGITS && trimmed.bytes().all(|byte| byte.is_ascii_digit());
         let folded = Folded::new(&if is_year { format!("{trimmed}年") } else { trimmed.to_owned() });
         match &self.mentions(&folded, placement)[..] {
             [only] if only.chars.len() >= folded.chars.len() => Ok(only.interval),

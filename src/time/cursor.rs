@@ -15,9 +15,14 @@ pub(super) struct Number {
     pub value: i32,
     pub length: usize,
     pub is_arabic: bool,
-    /// 2023 or 二〇二三, as against 二十三.
+    /// Whether it is written digit by digit (2023, 二〇二三) rather than with place values (二十三).
     pub is_by_digit: bool,
 }
+
+/// The most repeats of one character that are read. No calendar word has more than a few.
+const MAX_REPEATS: usize = 6;
+/// How far a run of numerals is read. This exceeds the longest valid number, so a longer run is rejected whole.
+const MAX_NUMERAL_SCAN: usize = 10;
 
 impl Cursor<'_> {
     pub fn peek(&self) -> Option<char> {
@@ -28,6 +33,7 @@ impl Cursor<'_> {
         self.chars.get(self.at.checked_sub(1)?).copied()
     }
 
+    /// Runs `rule`, and backtracks if it fails.
     pub fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = *self;
         let found = rule(&mut ahead)?;
@@ -58,29 +64,32 @@ impl Cursor<'_> {
     }
 
     fn first_of<'w>(&mut self, mut words: impl Iterator<Item = &'w str>) -> Option<usize> {
-        // One byte of the next character rules out nearly every word.
+        // For speed, first compare only the last UTF-8 byte of the next character, which rules out nearly every word.
         let mut buffer = [0; 4];
         let (byte, before) = self.peek()?.encode_utf8(&mut buffer).as_bytes().split_last()?;
         words.position(|word| word.as_bytes().get(before.len()) == Some(byte) && self.word(word).is_some())
     }
 
+    /// Takes the next character if it is one of `characters`.
     pub fn one_of(&mut self, characters: &str) -> Option<char> {
         self.peek().filter(|&found| characters.contains(found)).inspect(|_| self.at += 1)
     }
 
+    /// Lookahead: whether one of `words` starts here.
     pub fn sees(mut self, words: &[&str]) -> bool {
         self.any(words).is_some()
     }
 
+    /// Lookbehind: whether one of `words` ends here.
     pub fn follows(&self, words: &[&str]) -> bool {
         let ends_here =
             |word: &str| word.chars().rev().eq(self.chars[..self.at].iter().rev().copied().take(word.chars().count()));
         words.iter().any(|word| ends_here(word))
     }
 
-    /// Counts repeats of a character, as in 上上周. No calendar word has more than a few.
+    /// Takes and counts the repeats of a character, as in 上上周.
     pub fn repeats(&mut self, character: &str) -> i32 {
-        (0..6).take_while(|_| self.word(character).is_some()).count() as i32
+        (0..MAX_REPEATS).take_while(|_| self.word(character).is_some()).count() as i32
     }
 
     pub fn skip_spaces(&mut self) -> &mut Self {
@@ -104,8 +113,11 @@ impl Cursor<'_> {
     fn bare_number(&mut self) -> Option<Number> {
         let is_arabic = self.peek()?.is_ascii_digit();
         let rest = &self.chars[self.at..];
-        let length =
-            rest.iter().take(10).take_while(|&&c| numerals::is_numeral(c) && c.is_ascii() == is_arabic).count();
+        let length = rest
+            .iter()
+            .take(MAX_NUMERAL_SCAN)
+            .take_while(|&&c| numerals::is_numeral(c) && c.is_ascii() == is_arabic)
+            .count();
         let value = numerals::value(&rest[..length])? as i32;
         self.at += length;
         Some(Number {
@@ -132,7 +144,7 @@ impl Cursor<'_> {
         })
     }
 
-    /// Whether a clause ends here, or goes on with something other than a word.
+    /// Whether no letter, digit or Han character comes next.
     pub fn at_edge(&self) -> bool {
         !self.peek().is_some_and(char::is_alphanumeric)
     }

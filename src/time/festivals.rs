@@ -11,11 +11,13 @@ use super::cursor::Cursor;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Festival {
+    /// A month and day of the Gregorian calendar.
     Solar(i32, i32),
+    /// A month and day of the lunar calendar.
     Lunar(i32, i32),
     /// The month, the weekday (Monday is 0) and which of them.
     Weekday(i32, i32, i32),
-    /// Counted from the winter solstice before the year.
+    /// One of the 24 solar terms (节气), counted from the winter solstice before the year.
     Term(i32),
     NewYearsEve,
 }
@@ -68,25 +70,33 @@ pub(super) fn may_start(chars: &[char]) -> bool {
     chars.get(..2).is_some_and(|opening| OPENINGS.contains(opening))
 }
 
-/// `is_dated` says that a year stands before it, which settles an ambiguous name.
+/// Counter words that make 十一 or 五一 a number: 十一月, 十一届.
+const COUNTERS: &str = "月号日个届次期";
+/// Words whose 节 is no part of the festival's name before them.
+const FALSE_SUFFIXES: &[&str] = &["节目", "节约", "节点"];
+/// Optional endings of a festival's name.
+const SUFFIXES: &[&str] = &["节气", "节", "佳节"];
+
+/// Takes the name of a festival. With `is_dated`, a year stands before it, so an ambiguous name is accepted too.
 pub(super) fn festival(cursor: &mut Cursor, is_dated: bool) -> Option<Festival> {
     cursor.attempt(|cursor| {
         let is_alone = cursor.at == 0;
         let found = cursor.meaning(PLAIN).or_else(|| {
             let found = cursor.meaning(AMBIGUOUS)?;
-            let is_counting = cursor.peek().is_some_and(|next| "月号日个届次期".contains(next));
+            let is_counting = cursor.peek().is_some_and(|next| COUNTERS.contains(next));
             let is_clear = (is_dated && !is_counting) || (is_alone && cursor.peek().is_none());
             (is_clear || cursor.sees(OCCASIONS)).then_some(found)
         })?;
-        if !cursor.sees(&["节目", "节约", "节点"]) {
-            cursor.any(&["节气", "节", "佳节"]);
+        if !cursor.sees(FALSE_SUFFIXES) {
+            cursor.any(SUFFIXES);
         }
         Some(found)
     })
 }
 
 impl Festival {
-    /// The day in a year. A lunar holiday belongs to the lunar year of that number, except its eve.
+    /// The day in `year`. A lunar holiday is that of the lunar year which starts in `year`; 除夕 is the day before it
+    /// starts.
     pub fn in_year(self, year: Period) -> Option<Period> {
         match self {
             Solar(month, date) => Period::starting(day(year.year(), month, date)?, 1, Unit::Day),
@@ -109,8 +119,11 @@ pub(super) fn lunar_month(year: i32, month: i32) -> Option<Period> {
 }
 
 /// The calendar crate panics at the ends of its range and gives Julian dates before 1583.
+const SUPPORTED_YEARS: std::ops::RangeInclusive<i32> = 1600..=3000;
+
+/// The year as the calendar crate takes it, if it is safe to pass.
 fn supported(year: i32) -> Option<isize> {
-    (1600..=3000).contains(&year).then_some(year as isize)
+    SUPPORTED_YEARS.contains(&year).then_some(year as isize)
 }
 
 fn midnight(date: SolarDay) -> Option<jiff::civil::DateTime> {

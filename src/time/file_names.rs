@@ -1,11 +1,13 @@
 //! Dates in the names of files.
 
-use super::{Clock, DAY};
+use super::{Clock, DAY, YEAR_DIGITS};
 use crate::analysis::Folded;
 
+/// Longer than any month and shorter than a quarter.
 const MONTH: i64 = 32 * DAY;
 
-/// A day or a month. In a name, a date may be tied to what stands around it: `minutes_20250308-v2`.
+/// The start of the first day or month in a file's name. Letters and underscores are first spaced apart from digits, so
+/// that the date of `minutes_20250308-v2` is not taken for part of a code.
 pub(crate) fn date_in_name(name: &str, clock: &Clock) -> Option<i64> {
     let mut spaced = String::new();
     for character in name.chars() {
@@ -24,10 +26,14 @@ pub(crate) fn date_in_name(name: &str, clock: &Clock) -> Option<i64> {
         .map(|date| date.interval.start)
 }
 
-/// The year of 差旅制度2025, unless the name has a closer date.
+/// The numbers in a file's name that are taken for a year.
+const NAMED_YEARS: std::ops::Range<u16> = 1950..2100;
+
+/// The year in a name such as 差旅制度2025, unless the name has a day or a month.
 pub(crate) fn year_in_name(name: &str, clock: &Clock) -> Option<String> {
-    let is_year =
-        |digits: &&str| digits.len() == 4 && digits.parse().is_ok_and(|year: u16| (1950..2100).contains(&year));
+    let is_year = |digits: &&str| {
+        digits.len() == YEAR_DIGITS && digits.parse().is_ok_and(|year: u16| NAMED_YEARS.contains(&year))
+    };
     let year = name.split(|character: char| !character.is_ascii_digit()).rfind(is_year);
     year.filter(|_| date_in_name(name, clock).is_none()).map(str::to_owned)
 }

@@ -17,20 +17,28 @@ pub(super) enum Expression {
     Window(Unit, i32),
 }
 
-/// A chain of parts. A doubtful one (12号, 三点) needs its surroundings to be read as a time.
+/// A chain of parts. An ambiguous one (12号, 三点) is read as a time only if its context supports that.
 struct Point {
     parts: Vec<Part>,
-    is_doubtful: bool,
+    is_ambiguous: bool,
 }
 
+/// Words and dashes between the two ends of a range.
 const RANGE_WORDS: &[&str] = &["到", "至", "——", "—", "--", "-", "~", "〜", "to", "until"];
+/// Names of the lunar calendar.
 const LUNAR: &[&str] = &["农历", "阴历", "旧历"];
 
 pub(super) fn expression(cursor: &mut Cursor) -> Option<Expression> {
     [window, english::window, paired, shortened_range, bounded].iter().find_map(|rule| cursor.attempt(rule))
 }
 
-/// 最近三天, 未来两周, 半年内.
+/// Endings that make 月 a length of time, not a month of the calendar.
+const MONTH_LENGTHS: &[&str] = &["个月", "半月", "两月"];
+/// Words that close a window, and whether they alone place it in the past.
+const WINDOW_ENDINGS: &[(&str, bool)] =
+    &[("以来", true), ("来", true), ("以内", false), ("之内", false), ("内", false)];
+
+/// A rolling window that starts or ends now: 最近三天, 未来两周, 半年内.
 fn window(cursor: &mut Cursor) -> Option<Expression> {
     const SIDES: &[(&str, i32)] = &[
         ("最近", -1),
@@ -48,21 +56,26 @@ fn window(cursor: &mut Cursor) -> Option<Expression> {
     cursor.word("的");
     let (unit, count) = parts::duration(cursor.skip_spaces())?;
     // 3月以来 is since March, where 3个月以来 is a length.
-    let is_calendar_month = cursor.follows(&["月"]) && !cursor.follows(&["个月", "半月", "两月"]);
-    let side = match (side, cursor.any(&["以来", "来", "以内", "之内", "内"])) {
-        // 这一周 is the calendar's week.
+    let is_calendar_month = cursor.follows(&["月"]) && !cursor.follows(MONTH_LENGTHS);
+    let side = match (side, cursor.meaning(WINDOW_ENDINGS)) {
+        // 这一周 is the calendar week, not the last seven days.
         (Some(_), None) if is_this && count == 1 => return None,
         (Some(side), _) => side,
-        (None, Some(0 | 1)) if !is_calendar_month => -1,
+        (None, Some(true)) if !is_calendar_month => -1,
         (None, _) => return None,
     };
     Some(Expression::Window(unit, side * count))
 }
 
-/// 今明两年.
+/// Words for two days or years in a row, with the offset of the first.
+const PAIRS: &[(&str, i32)] = &[("今明两", 0), ("明后两", 1), ("昨今两", -1), ("去今两", -1)];
+/// The units that such a pair counts.
+const PAIR_UNITS: &[(&str, Unit)] = &[("天", Unit::Day), ("日", Unit::Day), ("年", Unit::Year)];
+
+/// Two days or years in a row: 今明两年.
 fn paired(cursor: &mut Cursor) -> Option<Expression> {
-    let first = cursor.meaning(&[("今明两", 0), ("明后两", 1), ("昨今两", -1), ("去今两", -1)])?;
-    let unit = cursor.meaning(&[("天", Unit::Day), ("日", Unit::Day), ("年", Unit::Year)])?;
+    let first = cursor.meaning(PAIRS)?;
+    let unit = cursor.meaning(PAIR_UNITS)?;
     Some(Expression::Range(vec![Part::Relative(unit, first)], vec![Part::Relative(unit, first + 1)]))
 }
 
@@ -76,9 +89,12 @@ fn shortened_range(cursor: &mut Cursor) -> Option<Expression> {
     matches!(last[0], Part::Year(_) | Part::ShortYear(_)).then(|| Expression::Range(vec![first], last))
 }
 
+/// Units that make four digits a quantity, not a year.
+const QUANTITY_UNITS: &[&str] = &["元", "万", "人", "个", "米"];
+
 fn bare_year(cursor: &mut Cursor) -> Option<Part> {
     let year = cursor.digits(4..=4).filter(|year| super::YEARS.contains(year))?;
-    (!cursor.sees(&["元", "万", "人", "个", "米"])).then_some(Part::Year(year))
+    (!cursor.sees(QUANTITY_UNITS)).then_some(Part::Year(year))
 }
 
 fn range_word(cursor: &mut Cursor) -> Option<()> {
@@ -89,6 +105,11 @@ fn range_word(cursor: &mut Cursor) -> Option<()> {
         Some(())
     })
 }
+
+/// Words before a bound that make it inclusive.
+const INCLUDING: &[&str] = &["包括", "包含"];
+/// Words for "on that day", which belong to the date before them.
+const THAT_DAY: &[&str] = &["当天", "当日", "那天"];
 
 /// A point, with the words that make it one end of a range.
 fn bounded(cursor: &mut Cursor) -> Option<Expression> {
@@ -111,15 +132,15 @@ fn bounded(cursor: &mut Cursor) -> Option<Expression> {
     if let Some(last) = cursor.attempt(|cursor| range_end(cursor, &first)) {
         return Some(Expression::Range(first.parts, last));
     }
-    let is_inclusive = start.follows(&["包括", "包含"]);
+    let is_inclusive = start.follows(INCLUDING);
     let mut after = *cursor;
     let open = cursor.attempt(|cursor| open_side(cursor, is_inclusive));
     if first.parts == [Part::Now]
-        || (first.is_doubtful && open.is_none() && !guard::is_plausible(start, after, &first.parts))
+        || (first.is_ambiguous && open.is_none() && !guard::is_plausible(start, after, &first.parts))
     {
         return None;
     }
-    if open.is_none() && after.any(&["当天", "当日", "那天"]).is_some() {
+    if open.is_none() && after.any(THAT_DAY).is_some() {
         *cursor = after;
     }
     Some(match (opener, open) {
@@ -130,16 +151,24 @@ fn bounded(cursor: &mut Cursor) -> Option<Expression> {
     })
 }
 
+/// The "and" of "between A and B".
+const AND: &str = "和与";
+/// The "between" of "between A and B", which comes last in Chinese.
+const BETWEEN: &[&str] = &["之间", "期间"];
+/// Places that are numbered with 号, as days are.
+const NUMBERED_PLACES: &[&str] = &["楼", "线", "门", "窗口"];
+
+/// Takes the rest of a range whose start is `first`, and gives the parts of its end.
 fn range_end(cursor: &mut Cursor, first: &Point) -> Option<Vec<Part>> {
-    if cursor.one_of("和与").is_some() {
-        return point(cursor).filter(|_| cursor.any(&["之间", "期间"]).is_some()).map(|last| last.parts);
+    if cursor.one_of(AND).is_some() {
+        return point(cursor).filter(|_| cursor.any(BETWEEN).is_some()).map(|last| last.parts);
     }
     range_word(cursor)?;
     if let Some(last) = point(cursor) {
-        // 3号到5号楼, 10年到20年.
-        let is_doubtful = first.is_doubtful && last.is_doubtful;
-        let is_length = matches!(last.parts[..], [Part::ShortYear(_)]) || cursor.sees(&["楼", "线", "门", "窗口"]);
-        return (!(is_doubtful && is_length) && first.parts != last.parts).then_some(last.parts);
+        // Not ranges of time: 3号到5号楼 is buildings, and 10年到20年 a duration.
+        let is_ambiguous = first.is_ambiguous && last.is_ambiguous;
+        let is_length = matches!(last.parts[..], [Part::ShortYear(_)]) || cursor.sees(NUMBERED_PLACES);
+        return (!(is_ambiguous && is_length) && first.parts != last.parts).then_some(last.parts);
     }
     match first.parts.last()? {
         Part::Weekday(_) => parts::day_of_week(cursor),
@@ -149,38 +178,54 @@ fn range_end(cursor: &mut Cursor, first: &Point) -> Option<Vec<Part>> {
     .map(|part| vec![part])
 }
 
-/// Whether the range runs on after the point, and whether it includes the point.
+/// Words for "from then until now".
+const UNTIL_NOW: &[&str] = &["以来", "至今", "迄今", "到现在"];
+/// Words for "from then on".
+const STARTING: &[&str] = &["起", "开始"];
+/// Words between a point and 前 or 后 that include the point: 3月及以后.
+const INCLUSIVE_WORDS: &[&str] = &["或者", "或", "及其", "及", "(含)"];
+/// "After" and "before", and whether the range lies after the point.
+const DIRECTIONS: &[(&str, bool)] = &[("后", true), ("前", false)];
+
+/// Takes the words of an open range (以后, 之前). Gives whether it lies after the point, and whether it includes it.
 fn open_side(cursor: &mut Cursor, is_inclusive: bool) -> Option<(bool, bool)> {
     cursor.skip_spaces();
-    if cursor.any(&["以来", "至今", "迄今", "到现在"]).is_some() {
+    if cursor.any(UNTIL_NOW).is_some() {
         return Some((true, true));
     }
     let start = *cursor;
-    if cursor.any(&["起", "开始"]).is_some() {
+    if cursor.any(STARTING).is_some() {
         // 3月起诉 and 明天开始的会议 set no bound.
-        return (!guard::is_cut(start, *cursor) && !cursor.sees(&["的"])).then_some((true, true));
+        return (!guard::splits_word(start, *cursor) && !cursor.sees(&["的"])).then_some((true, true));
     }
-    let is_inclusive = cursor.any(&["或者", "或", "及其", "及", "(含)"]).is_some() || is_inclusive;
-    let is_marked = cursor.one_of("之以").is_some();
-    let is_after = cursor.meaning(&[("后", true), ("前", false)])?;
-    let is_other_word = !is_marked && (cursor.sees(&["后"]) || guard::is_cut(start, *cursor));
+    let is_inclusive = cursor.any(INCLUSIVE_WORDS).is_some() || is_inclusive;
+    let is_marked = cursor.one_of(parts::DIRECTION_PREFIXES).is_some();
+    let is_after = cursor.meaning(DIRECTIONS)?;
+    let is_other_word = !is_marked && (cursor.sees(&["后"]) || guard::splits_word(start, *cursor));
     (!is_other_word).then_some((is_after, is_inclusive))
 }
 
+/// Words for the present moment.
+const NOW: &[&str] = &["现在", "目前"];
+
 fn point(cursor: &mut Cursor) -> Option<Point> {
-    let now = cursor.any(&["现在", "目前"]).map(|_| Point { parts: vec![Part::Now], is_doubtful: false });
+    let now = cursor.any(NOW).map(|_| Point { parts: vec![Part::Now], is_ambiguous: false });
     now.or_else(|| cursor.attempt(chain))
 }
 
+/// Names of the Gregorian calendar.
+const GREGORIAN: &[&str] = &["公历", "阳历"];
+
+/// Takes parts from coarse to fine for as long as each narrows the one before: 去年 · 3月 · 下旬.
 fn chain(cursor: &mut Cursor) -> Option<Point> {
-    // 星期天, 二月十号: the date says it all.
+    // Skip a weekday that a date follows (星期天, 二月十号), since the date alone fixes the day.
     cursor.attempt(|cursor| {
         parts::weekday(cursor)?;
         cursor.one_of(",");
         parts::month(&mut { *cursor.skip_spaces() })
     });
     let mut is_lunar = cursor.any(LUNAR).is_some();
-    cursor.any(&["公历", "阳历"]);
+    cursor.any(GREGORIAN);
     let mut point = head(cursor, is_lunar)?;
     loop {
         let last = *point.parts.last()?;
@@ -188,7 +233,7 @@ fn chain(cursor: &mut Cursor) -> Option<Point> {
         let next = cursor.attempt(|cursor| {
             cursor.skip_spaces().word("的");
             is_lunar |= cursor.any(LUNAR).is_some();
-            cursor.any(&["公历", "阳历"]);
+            cursor.any(GREGORIAN);
             finer(cursor, last, is_lunar)
         });
         // The last part may be the start of another word: 上周日报, 去年初中.
@@ -200,7 +245,7 @@ fn chain(cursor: &mut Cursor) -> Option<Point> {
                 break;
             }
         }
-        point.is_doubtful = false;
+        point.is_ambiguous = false;
         if matches!(next, Some(Part::Nth(Unit::Day, _))) {
             cursor.attempt(redundant_weekday);
         }
@@ -208,74 +253,83 @@ fn chain(cursor: &mut Cursor) -> Option<Point> {
     Some(point)
 }
 
+/// Punctuation between a date and its weekday.
+const WEEKDAY_SEPARATORS: &str = "(,";
+
 /// The weekday of 10月12号，星期一 or 3月8日(周五).
 fn redundant_weekday(cursor: &mut Cursor) -> Option<()> {
-    let is_bracketed = cursor.skip_spaces().one_of("(,") == Some('(');
+    let is_bracketed = cursor.skip_spaces().one_of(WEEKDAY_SEPARATORS) == Some('(');
     parts::weekday(cursor.skip_spaces())?;
     if is_bracketed { cursor.word(")") } else { Some(()) }
 }
 
 /// The parts that can open a chain.
 fn head(cursor: &mut Cursor, is_lunar: bool) -> Option<Point> {
-    let sure = |parts: Vec<Part>| Point { parts, is_doubtful: false };
-    let doubtful = |part: Part| Point { parts: vec![part], is_doubtful: true };
+    let certain = |parts: Vec<Part>| Point { parts, is_ambiguous: false };
+    let ambiguous = |part: Part| Point { parts: vec![part], is_ambiguous: true };
     if cursor.peek()?.is_ascii()
         && let Some(parts) = parts::numeric_date(cursor).or_else(|| english::point(cursor))
     {
         cursor.attempt(redundant_weekday);
-        return Some(sure(parts));
+        return Some(certain(parts));
     }
     if let Some(parts) = [fused_day, long_decade, bare_phase].iter().find_map(|rule| cursor.attempt(rule)) {
-        return Some(sure(parts));
+        return Some(certain(parts));
     }
     if let Some(part) = parts::offset(cursor) {
-        return Some(sure(vec![part]));
+        return Some(certain(vec![part]));
     }
-    if let Some((part, is_doubtful)) = parts::year(cursor) {
-        return Some(Point { parts: vec![part], is_doubtful });
+    if let Some((part, is_ambiguous)) = parts::year(cursor) {
+        return Some(Point { parts: vec![part], is_ambiguous });
     }
     let plain =
         [parts::century, parts::decade, parts::half_year, parts::part_of_month, parts::relative, parts::weekday];
     let plain = plain.iter().find_map(|rule| rule(cursor));
     let dated = || parts::holiday(cursor, is_lunar).or_else(|| parts::lunar_month(cursor, is_lunar));
     if let Some(part) = plain.or_else(dated).or_else(|| parts::month(cursor)) {
-        return Some(sure(vec![part]));
+        return Some(certain(vec![part]));
     }
     if let Some(part) = parts::quarter(cursor) {
-        return Some(Point { parts: vec![part], is_doubtful: !cursor.follows(&["季度"]) });
+        return Some(Point { parts: vec![part], is_ambiguous: !cursor.follows(&["季度"]) });
     }
     let time =
         |cursor: &mut Cursor| day_part(cursor).map(Part::DayPart).or_else(|| time_of_day(cursor).map(Part::Time));
-    parts::day(cursor, false).or_else(|| time(cursor)).map(doubtful)
+    parts::day(cursor, false).or_else(|| time(cursor)).map(ambiguous)
 }
 
-/// 今晚, 明早.
+/// One-character names of days, with their offset from today.
+const DAY_PREFIXES: &[(&str, i32)] = &[("今", 0), ("明", 1), ("昨", -1), ("前", -2), ("后", 2)];
+
+/// A day and a part of it in one word: 今晚, 明早.
 fn fused_day(cursor: &mut Cursor) -> Option<Vec<Part>> {
-    let offset = cursor.meaning(&[("今", 0), ("明", 1), ("昨", -1), ("前", -2), ("后", 2)])?;
+    let offset = cursor.meaning(DAY_PREFIXES)?;
     Some(vec![
         Part::Relative(Unit::Day, offset),
         Part::DayPart(short_day_part(cursor).filter(|_| !cursor.follows(&["前夜"]))?),
     ])
 }
 
-/// 1980年代.
+/// A decade with its century: 1980年代.
 fn long_decade(cursor: &mut Cursor) -> Option<Vec<Part>> {
-    let year = cursor.number().filter(|number| number.length == 4 && number.value % 10 == 0)?.value;
+    let year = cursor.number().filter(|number| number.length == super::YEAR_DIGITS && number.value % 10 == 0)?.value;
     cursor.word("年代").map(|()| vec![Part::Century(year / 100 + 1), Part::Nth(Unit::Decade, year % 100 / 10 + 1)])
 }
 
+/// Units that have a start, a middle and an end: 年初, 月底.
+const PHASED_UNITS: &[(&str, Unit)] = &[("年", Unit::Year), ("月", Unit::Month), ("季度", Unit::Quarter)];
+
 /// 年底 and 月初, of the present year or month.
 fn bare_phase(cursor: &mut Cursor) -> Option<Vec<Part>> {
-    let unit = cursor.meaning(&[("年", Unit::Year), ("月", Unit::Month), ("季度", Unit::Quarter)])?;
+    let unit = cursor.meaning(PHASED_UNITS)?;
     Some(vec![Part::Relative(unit, 0), parts::phase(cursor)?])
 }
 
 /// The parts that can narrow `last`.
 fn finer(cursor: &mut Cursor, last: Part, is_lunar: bool) -> Option<Part> {
-    // 去年年底, 三月月初.
+    // The unit may be repeated before a phase: 去年年底, 三月月初.
     let phase = |cursor: &mut Cursor| {
         cursor.attempt(|cursor| {
-            cursor.any(&["年", "月", "季度"]);
+            cursor.meaning(PHASED_UNITS);
             parts::phase(cursor)
         })
     };
@@ -304,9 +358,9 @@ fn finer(cursor: &mut Cursor, last: Part, is_lunar: bool) -> Option<Part> {
         Part::Nth(Unit::Decade | Unit::Half | Unit::Quarter, _) | Part::Relative(Unit::Quarter, _) => {
             counted(cursor).or_else(|| phase(cursor))
         }
-        Part::LunarMonth(_) => {
-            parts::lunar_day(cursor).inspect(|_| _ = cursor.one_of("日号")).or_else(|| parts::day(cursor, true))
-        }
+        Part::LunarMonth(_) => parts::lunar_day(cursor)
+            .inspect(|_| _ = cursor.one_of(parts::DAY_COUNTERS))
+            .or_else(|| parts::day(cursor, true)),
         Part::Nth(Unit::Month, _) | Part::Relative(Unit::Month, _) => {
             parts::day(cursor, true).or_else(|| in_month(cursor))
         }

@@ -1,4 +1,4 @@
-//! Expressions to civil periods.
+//! Resolves parsed expressions to ranges of local time.
 
 use jiff::civil::DateTime;
 
@@ -21,8 +21,12 @@ pub(super) enum Placement {
 /// The start and end of a range; `None` is an open side.
 pub(super) type Bounds = (Option<DateTime>, Option<DateTime>);
 
-/// How many parents back to look for a day that few of them have, such as 2月29日 or 闰四月.
-const FURTHEST_PARENT: i32 = 40;
+/// How many years, months or weeks to search back for a date that few of them have, such as 2月29日 or 闰四月.
+const MAX_LOOKBACK: i32 = 40;
+/// How many years, months or weeks are tried for the end of a range, from the one that holds its start.
+const RANGE_END_PERIODS: i32 = 3;
+/// A two-digit year lies at most this many years ahead; otherwise it is in the past.
+const SHORT_YEAR_LEAD: i32 = 20;
 
 impl Placement {
     fn now(self) -> Option<DateTime> {
@@ -62,6 +66,7 @@ impl Placement {
         }
     }
 
+    /// The period that a chain of parts names. If it leaves out its year, month or week, the placement picks one.
     fn place(self, parts: &[Part]) -> Option<Period> {
         let (&head, rest) = parts.split_first()?;
         let Some(parent) = parent_unit(head) else { return narrow_all(self.anchor(head)?, rest) };
@@ -72,11 +77,9 @@ impl Placement {
             Self::Nearest(_) => {
                 let distance = |period: &Period| period.start.duration_since(now).max(now.duration_since(period.end));
                 let nearby = [0, 1, -1].into_iter().filter_map(candidate).min_by_key(distance);
-                nearby.or_else(|| (2..FURTHEST_PARENT).find_map(|back| candidate(-back)))
+                nearby.or_else(|| (2..MAX_LOOKBACK).find_map(|back| candidate(-back)))
             }
-            _ => (0..FURTHEST_PARENT)
-                .filter_map(|back| candidate(-back))
-                .find(|period| period.start.date() <= now.date()),
+            _ => (0..MAX_LOOKBACK).filter_map(|back| candidate(-back)).find(|period| period.start.date() <= now.date()),
         }
     }
 
@@ -93,12 +96,14 @@ impl Placement {
         if let [Part::Time(time)] = last {
             let today = candidate(0)?;
             let later = |hours: i32| Period::starting(Unit::Hour.shift(today.start, hours)?, 1, today.unit);
+            // An end before the start is in the afternoon, or on the next day.
             let steps: &[i32] = if time.hour <= 12 { &[0, 12, 24] } else { &[0, 24] };
             return steps.iter().filter_map(|&hours| later(hours)).find(|period| period.start > from.start);
         }
-        (0..3).filter_map(candidate).find(|period| period.end > from.start)
+        (0..RANGE_END_PERIODS).filter_map(candidate).find(|period| period.end > from.start)
     }
 
+    /// The period of a part that needs no enclosing unit, such as 2024年 or 上周.
     fn anchor(self, head: Part) -> Option<Period> {
         match head {
             Part::Now => Period::around(self.now()?, Unit::Minute, 0),
@@ -109,7 +114,7 @@ impl Placement {
             Part::Century(nth) => Period::starting(day((nth - 1) * 100, 1, 1)?, 1, Unit::Century),
             Part::Year(year) => Period::starting(day(year, 1, 1)?, 1, Unit::Year),
             Part::ShortYear(short) => {
-                let latest = i32::from(self.now()?.year()) + 20;
+                let latest = i32::from(self.now()?.year()) + SHORT_YEAR_LEAD;
                 self.anchor(Part::Year(latest - (latest - short).rem_euclid(100)))
             }
             _ => None,
@@ -131,6 +136,7 @@ fn parent_unit(part: Part) -> Option<Unit> {
     }
 }
 
+/// Narrows `period` by each part in turn. A part of the day only adjusts the clock time after it: 下午三点 is 15:00.
 fn narrow_all(mut period: Period, parts: &[Part]) -> Option<Period> {
     for (index, &part) in parts.iter().enumerate() {
         period = match (part, parts.get(index + 1)) {
@@ -146,9 +152,15 @@ fn narrow_all(mut period: Period, parts: &[Part]) -> Option<Period> {
     Some(period)
 }
 
+/// As in ISO 8601, a week belongs to the month or year that holds its Thursday. Monday is 0.
+const THURSDAY: i32 = 3;
+/// The seconds in an hour.
+const SECONDS_PER_HOUR: i32 = 3600;
+
+/// The portion of `period` that `part` names.
 fn narrow(period: Period, part: Part) -> Option<Period> {
     match part {
-        Part::Nth(Unit::Week, nth) if nth > 0 => Period::around(period.weekday(3, nth)?.start, Unit::Week, 0),
+        Part::Nth(Unit::Week, nth) if nth > 0 => Period::around(period.weekday(THURSDAY, nth)?.start, Unit::Week, 0),
         Part::Nth(unit, nth) if nth > 0 => period.part(nth - 1, 1, unit),
         Part::Nth(unit, _) => period.tail(1, unit),
         Part::Weekday(weekday) => period.weekday(weekday, 1),
@@ -176,9 +188,11 @@ fn narrow(period: Period, part: Part) -> Option<Period> {
         Part::LunarMonth(month) => lunar_month(period.year(), month),
         Part::Festival(festival) => festival.in_year(period),
         Part::DayPart(day_part) => period.part(day_part.hours().start, day_part.hours().len() as i32, Unit::Hour),
-        Part::Time(time) => {
-            Period::starting(Unit::Second.shift(period.start, time.hour * 3600 + time.seconds)?, 1, time.precision)
-        }
+        Part::Time(time) => Period::starting(
+            Unit::Second.shift(period.start, time.hour * SECONDS_PER_HOUR + time.seconds)?,
+            1,
+            time.precision,
+        ),
         Part::Now | Part::Relative(..) | Part::Century(_) | Part::Year(_) | Part::ShortYear(_) => None,
     }
 }

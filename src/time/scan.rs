@@ -6,19 +6,21 @@ use std::sync::LazyLock;
 use super::calendar::Unit;
 use super::cursor::Cursor;
 use super::grammar::{Expression, expression};
-use super::parts::Part;
+use super::parts::{DAY_COUNTERS, Part};
 use super::{festivals, guard};
 
 /// What an expression can start with, besides ASCII and the names of festivals.
 const INITIALS: &str = "〇零一二两三四五六七八九十半今本明昨去前后大上下这当最过近未接将截不早晚现目星礼周农阴旧公阳年月季正冬腊闰元第首初中凌清午傍夜深";
 /// One of these stands near the start of any expression that is not a festival or in ASCII.
 const ANCHORS: &str = "年月日天周期拜季世纪旬点时分秒号晚夜早晨午儿历在前至于止节头钟";
-/// How near.
+/// How many characters from the start are searched for one of [`ANCHORS`].
 const ANCHOR_REACH: usize = 9;
 
 const INITIAL: u8 = 1;
 const ANCHOR: u8 = 2;
 
+/// For each BMP character, whether it is an [`INITIAL`] and an [`ANCHOR`]: a prefilter that spares the grammar most
+/// positions.
 static ROLES: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut roles = vec![0; 1 << 16];
     let ascii = || ('0'..='9').chain('a'..='z');
@@ -59,7 +61,7 @@ fn overruns_month(parsed: &Expression, mut end: Cursor) -> bool {
     let Expression::Point(parts) = parsed else { return false };
     let counters = match parts.last() {
         Some(Part::Year(_) | Part::Relative(Unit::Year, _)) => "月",
-        Some(Part::Nth(Unit::Month, _) | Part::Relative(Unit::Month, _)) => "日号",
+        Some(Part::Nth(Unit::Month, _) | Part::Relative(Unit::Month, _)) => DAY_COUNTERS,
         _ => return false,
     };
     end.number().is_some() && end.one_of(counters).is_some()

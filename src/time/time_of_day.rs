@@ -65,18 +65,27 @@ pub(super) fn day_part(cursor: &mut Cursor) -> Option<DayPart> {
     cursor.meaning(NAMES).or_else(|| cursor.attempt(before_a_time))
 }
 
+/// Parts of the day that fuse with 今, 明 or 昨.
+const SHORT_DAY_PARTS: &[(&str, DayPart)] = &[
+    ("晚上", DayPart::Evening),
+    ("早上", DayPart::Morning),
+    ("晚", DayPart::Evening),
+    ("夜", DayPart::Evening),
+    ("早", DayPart::Morning),
+    ("晨", DayPart::EarlyMorning),
+];
+
 /// The second half of 今晚 or 明早.
 pub(super) fn short_day_part(cursor: &mut Cursor) -> Option<DayPart> {
-    use DayPart::{EarlyMorning, Evening, Morning};
-    cursor.meaning(&[
-        ("晚上", Evening),
-        ("早上", Morning),
-        ("晚", Evening),
-        ("夜", Evening),
-        ("早", Morning),
-        ("晨", EarlyMorning),
-    ])
+    cursor.meaning(SHORT_DAY_PARTS)
 }
+
+/// Words for the hour after its number.
+const HOUR_WORDS: &str = "点时";
+/// Optional endings of a whole hour: 三点钟, 三点整.
+const ON_THE_HOUR: &str = "钟整";
+/// The halves of the day, in order.
+const MERIDIEMS: &[&str] = &["am", "pm"];
 
 /// 3点, 八点半, 18时三刻, 9点20, 09:36:46.
 pub(super) fn time_of_day(cursor: &mut Cursor) -> Option<TimeOfDay> {
@@ -88,8 +97,8 @@ pub(super) fn time_of_day(cursor: &mut Cursor) -> Option<TimeOfDay> {
         let (minute, second) = if let Some(minute) = cursor.attempt(after_colon) {
             (Some(minute), cursor.attempt(after_colon))
         } else {
-            cursor.one_of("点时")?;
-            cursor.one_of("钟整");
+            cursor.one_of(HOUR_WORDS)?;
+            cursor.one_of(ON_THE_HOUR);
             let minute = minutes(cursor);
             (
                 minute,
@@ -101,7 +110,7 @@ pub(super) fn time_of_day(cursor: &mut Cursor) -> Option<TimeOfDay> {
         let precision =
             [(second, Unit::Second), (minute, Unit::Minute)].iter().find_map(|&(given, unit)| given.map(|_| unit));
         let seconds = minute.unwrap_or(0) * 60 + second.unwrap_or(0);
-        let hour = match cursor.attempt(|cursor| cursor.skip_spaces().any(&["am", "pm"])) {
+        let hour = match cursor.attempt(|cursor| cursor.skip_spaces().any(MERIDIEMS)) {
             Some(half) => hour % 12 + 12 * half as i32,
             None => hour,
         };
@@ -109,8 +118,11 @@ pub(super) fn time_of_day(cursor: &mut Cursor) -> Option<TimeOfDay> {
     })
 }
 
+/// Halves and quarters of an hour, in minutes.
+const HOUR_FRACTIONS: &[(&str, i32)] = &[("半", 30), ("一刻", 15), ("1刻", 15), ("三刻", 45), ("3刻", 45)];
+
 fn minutes(cursor: &mut Cursor) -> Option<i32> {
-    cursor.meaning(&[("半", 30), ("一刻", 15), ("1刻", 15), ("三刻", 45), ("3刻", 45)]).or_else(|| {
+    cursor.meaning(HOUR_FRACTIONS).or_else(|| {
         cursor.attempt(|cursor| {
             cursor.skip_spaces().word("过");
             let number = cursor.number().filter(|number| number.value < 60)?;
