@@ -1,4 +1,5 @@
-//! Squeezed text: only the characters that carry meaning, each with flags for the edges around it.
+//! Normalised text without spacing or punctuation. A *cell* is one UTF-16 code unit of it, with a byte of flags: its
+//! kind, what was dropped before it, and whether it starts a unit or a word. An *edge* is such a boundary.
 //!
 //! `Mate 60`, `mate-60` and `ＭＡＴＥ６０` have the same cells, so a name, phrase or synonym is found by comparing
 //! slices and then checking its two edges. A *unit* is a Han character or a run of letters, digits or signs.
@@ -30,6 +31,7 @@ pub(crate) enum Gap {
     Sentence,
 }
 
+// A cell's flags, from the lowest bit: two for its `Kind`, three for its `Gap`, then the two boundaries.
 const KIND_BITS: u8 = 0b11;
 const GAP_SHIFT: u8 = 2;
 const GAP_BITS: u8 = 0b111 << GAP_SHIFT;
@@ -79,7 +81,7 @@ impl<'a> Cells<'a> {
         self.gap(at) < Gap::Clause
     }
 
-    /// Whether a space parts two words here, one of them Han, which has no need of it.
+    /// Whether a space separates two words here and one is Han. Chinese needs no spaces, so the break is deliberate.
     pub fn is_spaced(self, at: usize) -> bool {
         self.gap(at) == Gap::Space && self.is_word_edge(at) && (self.is(at, Kind::Han) || self.is(at - 1, Kind::Han))
     }
@@ -122,6 +124,7 @@ impl<'a> Cells<'a> {
         self.pieces(Self::word_end)
     }
 
+    /// Consecutive ranges that cover all the cells, each ending where `end_of` says.
     fn pieces(self, end_of: impl Fn(Self, usize) -> usize + 'a) -> impl Iterator<Item = Range<usize>> + 'a {
         let mut start = 0;
         std::iter::from_fn(move || {
@@ -131,7 +134,7 @@ impl<'a> Cells<'a> {
         })
     }
 
-    /// Whether `needle` stands at `at` within one clause, whatever the edges.
+    /// Whether `needle` stands at `at` within one clause, even if it starts or ends inside a unit.
     pub fn has_at(self, at: usize, needle: &[u16]) -> bool {
         let Some(window) = self.codes.get(at..at + needle.len()) else { return false };
         window.iter().zip(needle).all(|(a, b)| a == b) && (at + 1..at + needle.len()).all(|inner| self.continues(inner))

@@ -1,5 +1,6 @@
-//! Evens out the ways to write one character: width, case, accents, traditional script and invisible marks.
+//! Normalises characters: width, case, accents, traditional script and invisible marks.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
@@ -18,9 +19,9 @@ impl Folded {
     pub fn new(text: &str) -> Self {
         let mut folded = Self { chars: Vec::with_capacity(text.len()), char_offsets: Vec::with_capacity(text.len()) };
         for (offset, source) in (0..).zip(text.chars()) {
-            match remembered(source) {
+            match cached(source) {
                 Some(plain) => folded.push(plain, offset),
-                None => folded.fold_slowly(source, offset),
+                None => folded.fold_uncached(source, offset),
             }
         }
         folded
@@ -31,7 +32,7 @@ impl Folded {
         self.char_offsets.push(offset);
     }
 
-    fn fold_slowly(&mut self, source: char, offset: u32) {
+    fn fold_uncached(&mut self, source: char, offset: u32) {
         let result = fold_char(source);
         if let ([single], Some(slot)) = (&result[..], SIMPLE_FOLDS.get(source as usize))
             && !may_compose(*single)
@@ -47,16 +48,20 @@ impl Folded {
     }
 }
 
-/// The folds seen so far that map one BMP character to one, or 0. Filling it on demand keeps start-up quick.
+/// A cache of the folds from one BMP character to one; 0 means not cached. Filling it on demand keeps start-up quick.
 static SIMPLE_FOLDS: [AtomicU16; 1 << 16] = [const { AtomicU16::new(0) }; 1 << 16];
 
-fn remembered(source: char) -> Option<char> {
+fn cached(source: char) -> Option<char> {
     let code = SIMPLE_FOLDS.get(source as usize)?.load(Relaxed);
     char::from_u32(code.into()).filter(|&folded| folded != '\0')
 }
 
+/// Hangul vowels and final consonants, which compose with the letter before them.
+const HANGUL_TRAILING_JAMO: RangeInclusive<char> = '\u{1160}'..='\u{11FF}';
+
+/// Whether a character can merge with the one before it, which makes its fold depend on context.
 fn may_compose(character: char) -> bool {
-    unicode_normalization::char::is_combining_mark(character) || ('\u{1160}'..='\u{11FF}').contains(&character)
+    unicode_normalization::char::is_combining_mark(character) || HANGUL_TRAILING_JAMO.contains(&character)
 }
 
 fn fold_char(source: char) -> Vec<char> {
@@ -79,16 +84,19 @@ fn is_invisible(character: char) -> bool {
         | '\u{2060}'..='\u{206F}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}' | '\u{E0000}'..='\u{E01EF}' | '™' | '®' | '℠')
 }
 
+/// Unicode's block CJK Radicals Supplement.
+const RADICALS_SUPPLEMENT: RangeInclusive<char> = '\u{2E80}'..='\u{2EFF}';
+
 /// PDF extraction yields these radicals for whole characters, and NFKC maps only the Kangxi block.
 fn from_radical(character: char) -> char {
     const PAIRS: &str = "⺟母⺠民⻁虎⻄西⻅见⻆角⻉贝⻋车⻑长⻒长⻓长⻔门⻘青⻙韦⻚页⻛风⻜飞⻝食⻢马⻣骨⻤鬼⻥鱼⻦鸟⻧卤⻨麦⻩黄⻫齐⻬齐⻭齿⻮齿⻯龙⻰龙⻲龟⻳龟";
-    if !('\u{2E80}'..='\u{2EFF}').contains(&character) {
+    if !RADICALS_SUPPLEMENT.contains(&character) {
         return character;
     }
     PAIRS.chars().skip_while(|&radical| radical != character).nth(1).unwrap_or(character)
 }
 
-/// One character at a time, so that a word folds the same way in any context.
+/// Traditional to simplified script, one character at a time, so that a word folds the same way in any context.
 fn simplify(character: char) -> char {
     static CONVERTER: LazyLock<Option<OpenCC>> = LazyLock::new(|| OpenCC::from_config(BuiltinConfig::T2s).ok());
     let Some(converter) = CONVERTER.as_ref().filter(|_| is_han(character)) else { return character };
@@ -118,7 +126,7 @@ mod tests {
             ("Ⅱ型 ㎏", "ii型 kg"),
             ("ｶﾞか\u{3099}", "ガが"),
         ] {
-            // The second pass takes the remembered path.
+            // The second pass takes the cached path.
             assert_eq!([folded(written), folded(written)], [plain; 2]);
         }
     }

@@ -1,4 +1,5 @@
-//! Text to searchable form: [`fold`] evens out spelling, [`Text`] squeezes it into cells, [`terms`] names its views.
+//! Text analysis: [`fold`] normalises characters, [`Text`] drops spacing and punctuation and marks word boundaries,
+//! and [`terms`] cuts the result into index terms.
 //!
 //! Any change in what these stages produce is a change of the index format.
 

@@ -93,6 +93,9 @@ pub(super) fn to_digits(text: Text) -> Text {
     rewritten
 }
 
+/// A numeral inside a word starts a label only after this many characters: 神舟五号, but not 统一.
+const MIN_STEM: usize = 2;
+
 /// The end and value of the numeral at `start`, if it numbers a label.
 fn label_at(cells: Cells, start: usize) -> Option<(usize, u32)> {
     let numeral_at = |at: usize| {
@@ -104,9 +107,9 @@ fn label_at(cells: Cells, start: usize) -> Option<(usize, u32)> {
     let end = start + numeral.len();
     let is_ordinal = start > 0 && cells.is_one_of(start - 1, "第") && cells.continues(start);
     // 二期 and 神舟五号 are labels; 统一|期限, 新一代 and 一|代表 are not.
-    let opens_well = cells.is_word_edge(start) || start - cells.word_start(start) >= 2;
-    let closes_well = !cells.is_word_edge(end) || cells.is_word_edge(end + 1) || cells.is_one_of(end, "号");
-    let is_counted = cells.is_one_of(end, LABEL_COUNTERS) && cells.continues(end) && opens_well && closes_well;
+    let is_valid_start = cells.is_word_edge(start) || start - cells.word_start(start) >= MIN_STEM;
+    let is_valid_end = !cells.is_word_edge(end) || cells.is_word_edge(end + 1) || cells.is_one_of(end, "号");
+    let is_counted = cells.is_one_of(end, LABEL_COUNTERS) && cells.continues(end) && is_valid_start && is_valid_end;
     (is_ordinal || is_counted).then(|| Some((end, value(&numeral)?)))?
 }
 

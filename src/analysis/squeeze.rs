@@ -57,23 +57,30 @@ fn kind_at(chars: &[char], at: usize, touching: Option<Kind>) -> Option<Kind> {
         '-' => (touching == Some(Kind::Letter) && is_grade(&chars[..at]) && !next().is_ascii_alphanumeric())
             .then_some(Kind::Sign),
         _ if character.is_ascii() => None,
+        // Kana, hangul and emoji: each is a unit of its own, as a Han character is.
         '\u{3040}'..='\u{30FA}' | 'ー' | '\u{AC00}'..='\u{D7A3}' | '\u{1F300}'..='\u{1FAFF}' => Some(Kind::Han),
         _ => (character.is_alphanumeric() || is_combining_mark(character)).then_some(Kind::Letter),
     }
 }
 
+/// The most letters in a grade or rating: BBB-.
+const MAX_GRADE_LETTERS: usize = 3;
+/// The letters of school grades, credit ratings and blood groups.
+const GRADE_LETTERS: &str = "abcdo";
+
 /// Whether the text ends in a school grade, credit rating or blood group, after which `-` is a sign.
 fn is_grade(before: &[char]) -> bool {
-    let letters = before.iter().rev().take(4).take_while(|letter| letter.is_ascii_lowercase());
-    letters.clone().count() <= 3 && letters.into_iter().all(|letter| matches!(letter, 'a'..='d' | 'o'))
+    let letters = before.iter().rev().take(MAX_GRADE_LETTERS + 1).take_while(|letter| letter.is_ascii_lowercase());
+    letters.clone().count() <= MAX_GRADE_LETTERS && letters.into_iter().all(|letter| GRADE_LETTERS.contains(*letter))
 }
 
-/// Letters outside ASCII follow Unicode's word rules, which cut scripts without spaces into graphemes.
+/// Whether Unicode's word rules break before `at`, outside ASCII. They cut scripts without spaces into graphemes.
 fn is_script_edge(chars: &[char], at: usize) -> bool {
     let pair = &chars[at - 1..=at];
     !pair.iter().all(char::is_ascii) && String::from_iter(pair).split_word_bounds().count() > 1
 }
 
+/// How strongly the dropped character at `at` separates its neighbours.
 fn gap_at(chars: &[char], at: usize) -> Gap {
     let next = chars.get(at + 1).copied().unwrap_or(' ');
     match chars[at] {

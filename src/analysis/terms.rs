@@ -13,6 +13,7 @@ use super::{Cells, Kind, Text};
 const LONGEST_TERM: usize = 64;
 /// A number of this many digits (a phone or order number) is also found by any [`PART`] digits of it.
 const LONG_NUMBER: usize = 7;
+/// The length of the digit n-grams that index a long number.
 pub(crate) const PART: usize = 4;
 
 /// A way to cut text into terms.
@@ -89,6 +90,7 @@ pub(crate) fn for_each<'a>(cells: Cells<'a>, mut visit: impl FnMut(&'a [u16])) {
         }
         word_units += 1;
         if cells.is_word_edge(unit.end) {
+            // A word of one or two units has been visited already, as a unit or a pair.
             if word_units > 2 {
                 visit(&cells.codes[word_start..unit.end]);
             }
@@ -109,7 +111,7 @@ pub(crate) fn is_dotted(number: &[u16]) -> bool {
     number.contains(&u16::from(b'.'))
 }
 
-/// Whether any [`PART`] of its digits find a number.
+/// Whether a number is also indexed by each run of [`PART`] digits in it.
 pub(crate) fn is_long_number(number: &[u16]) -> bool {
     number.len() >= LONG_NUMBER && !is_dotted(number)
 }
@@ -120,9 +122,13 @@ pub(crate) fn spell(codes: &[u16]) -> String {
     if is_english(codes) { Stemmer::create(Algorithm::English).stem(&term).into_owned() } else { term }
 }
 
-/// Whether the cells can be an inflected English word. Shorter runs are abbreviations, such as `ios`.
+/// Runs of up to this many letters are taken for abbreviations, such as `ios`, and not stemmed.
+const MAX_ABBREVIATION: usize = 3;
+
+/// Whether the cells can be an inflected English word.
 pub(crate) fn is_english(codes: &[u16]) -> bool {
-    codes.len() > 3 && codes.iter().all(|&code| u8::try_from(code).is_ok_and(|letter| letter.is_ascii_lowercase()))
+    codes.len() > MAX_ABBREVIATION
+        && codes.iter().all(|&code| u8::try_from(code).is_ok_and(|letter| letter.is_ascii_lowercase()))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use super::{Cells, Gap, Kind, Text};
 
 pub(crate) static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
 
-/// Loads the dictionary beside whatever the caller does first.
+/// Starts to load the dictionary in the background, so that its first use waits less.
 pub(crate) fn start_loading() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| drop(crate::parallel::Task::start(|| _ = LazyLock::force(&JIEBA))));
@@ -41,7 +41,8 @@ pub(super) fn mark(text: &mut Text) {
     }
 }
 
-/// The Han cells from `start` that one word may span: across line wraps and OCR's s p a c e s, not across real ones.
+/// The run of Han cells from `start` that is segmented as one. It crosses line wraps and the spaces that OCR puts
+/// between all characters (承 担 责 任), but no other spaces.
 fn han_run(cells: Cells, start: usize) -> Range<usize> {
     let is_spaced_out = |at: usize| cells.gap(at - 1) >= Gap::Space && cells.gap(at + 1) >= Gap::Space;
     let joins = |at: usize| cells.gap(at) <= Gap::Joiner || (cells.gap(at) == Gap::Space && is_spaced_out(at));

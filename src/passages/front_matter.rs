@@ -19,7 +19,7 @@ pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
     Some((&rest[..end], &rest[end + fence.len()..]))
 }
 
-/// Whether a block between fences was read into `fields`. If not, it is text between two rules.
+/// Whether `block` has a key that was read into `fields`. If not, its `---` lines are horizontal rules around text.
 pub(crate) fn names_field(block: &str, fields: &Fields) -> bool {
     let mut names =
         block.lines().filter_map(|line| line.split_once(':')).map(|(name, _)| name.trim_matches([' ', '"']));

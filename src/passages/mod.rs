@@ -14,6 +14,7 @@ pub(crate) use splitter::{Passage, embedded_text, split};
 
 /// Measures text in the unit that bounds a passage: the model's tokens, or characters.
 pub(crate) trait Ruler: Sync {
+    /// The largest size of a passage, with its title and headings.
     fn limit(&self) -> usize;
     fn measure(&self, text: &str) -> usize;
 }
@@ -21,9 +22,12 @@ pub(crate) trait Ruler: Sync {
 /// The ruler of an index without a model.
 pub(crate) struct Characters;
 
+/// The most characters in a passage, with its title and headings, when no model sets the limit.
+const PASSAGE_CHARS: usize = 640;
+
 impl Ruler for Characters {
     fn limit(&self) -> usize {
-        640
+        PASSAGE_CHARS
     }
 
     fn measure(&self, text: &str) -> usize {

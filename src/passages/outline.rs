@@ -10,7 +10,8 @@ pub(crate) enum Block {
     /// A paragraph, list item or table row.
     Text {
         text: String,
-        /// What it makes no sense without, such as a nested item's parents. Repeated if a passage starts here.
+        /// Context that the text needs, such as a table's header or a nested item's parents. Repeated if a passage
+        /// starts here.
         #[serde(default, skip_serializing_if = "String::is_empty")]
         lead: String,
     },

@@ -17,15 +17,15 @@ pub(crate) fn split(title: &str, text: &str, blocks: Option<&[Block]>, ruler: &d
         ruler,
         open: Vec::new(),
         page: None,
-        room: 0,
+        budget: 0,
         used: 0,
         text: String::new(),
         done: Vec::new(),
     };
-    splitter.measure_room();
+    splitter.update_budget();
     match blocks {
         Some(blocks) => blocks.iter().for_each(|block| splitter.add(block)),
-        None if size_within(text, ruler, splitter.room).is_some() => {
+        None if size_within(text, ruler, splitter.budget).is_some() => {
             return vec![Passage { text: text.to_owned(), ..Passage::default() }];
         }
         None => plain_blocks(text).iter().for_each(|block| splitter.add(block)),
@@ -39,23 +39,32 @@ pub(crate) fn embedded_text(title: &str, headings: &[String], text: &str, ruler:
     format!("{}\n{text}", context(title, headings, ruler)).trim().to_owned()
 }
 
-/// The title and headings, within a third of the limit. Outer headings go first, then the end of what is left.
+/// Repeated context (the title and headings, or a block's lead) gets at most one part in this many of the space.
+const CONTEXT_DIVISOR: usize = 3;
+
+/// The title and headings, shortened to their share of the limit: outer headings are dropped, then the end is cut.
 fn context(title: &str, headings: &[String], ruler: &dyn Ruler) -> String {
-    let room = ruler.limit() / 3;
+    let budget = ruler.limit() / CONTEXT_DIVISOR;
     let joined = |skip: usize| {
         let parts: Vec<&str> = std::iter::once(title).chain(headings[skip..].iter().map(String::as_str)).collect();
         parts.join(" ").trim().to_owned()
     };
     let innermost = headings.len().saturating_sub(1);
-    let fitting = (0..=innermost).map(joined).find(|context| size_within(context, ruler, room).is_some());
-    fitting.unwrap_or_else(|| opening(&joined(innermost), ruler, room).to_owned())
+    let fitting = (0..=innermost).map(joined).find(|context| size_within(context, ruler, budget).is_some());
+    fitting.unwrap_or_else(|| fitting_prefix(&joined(innermost), ruler, budget).to_owned())
 }
 
+/// Bounds the search for a prefix that fits, in characters for each token of the budget.
+const MAX_CHARS_PER_TOKEN: usize = 8;
+
 /// As much of the start of `text` as fits.
-fn opening<'a>(text: &'a str, ruler: &dyn Ruler, room: usize) -> &'a str {
-    let ends: Vec<usize> =
-        text.char_indices().map(|(at, character)| at + character.len_utf8()).take(8 * room).collect();
-    let fitting = ends.partition_point(|&end| ruler.measure(&text[..end]) <= room);
+fn fitting_prefix<'a>(text: &'a str, ruler: &dyn Ruler, budget: usize) -> &'a str {
+    let ends: Vec<usize> = text
+        .char_indices()
+        .map(|(at, character)| at + character.len_utf8())
+        .take(MAX_CHARS_PER_TOKEN * budget)
+        .collect();
+    let fitting = ends.partition_point(|&end| ruler.measure(&text[..end]) <= budget);
     fitting.checked_sub(1).map_or("", |last| &text[..ends[last]])
 }
 
@@ -69,25 +78,30 @@ struct Section {
 struct Splitter<'a> {
     title: &'a str,
     ruler: &'a dyn Ruler,
+    /// The sections that enclose the current block, outermost first.
     open: Vec<Section>,
     page: Option<u32>,
-    room: usize,
+    /// The size left for text once the title and headings are counted.
+    budget: usize,
+    /// The size of `text`, the passage being filled.
     used: usize,
     text: String,
     done: Vec<Passage>,
 }
 
+/// A longer heading is a paragraph that was styled as one.
+const MAX_HEADING_CHARS: usize = 200;
+
 impl Splitter<'_> {
     fn add(&mut self, block: &Block) {
         match block {
-            // A paragraph styled as a heading.
-            Block::Heading(_, text) if text.chars().count() > 200 => self.add_text(text, ""),
+            Block::Heading(_, text) if text.chars().count() > MAX_HEADING_CHARS => self.add_text(text, ""),
             Block::Heading(level, heading) => {
                 self.close_sections(*level);
                 if heading != self.title && !heading.is_empty() {
                     self.open.push(Section { level: *level, heading: heading.clone(), first_passage: self.done.len() });
                 }
-                self.measure_room();
+                self.update_budget();
             }
             Block::Page(page) => {
                 self.flush();
@@ -98,11 +112,11 @@ impl Splitter<'_> {
     }
 
     fn add_text(&mut self, text: &str, lead: &str) {
-        let lead = opening(lead, self.ruler, self.room / 3);
+        let lead = fitting_prefix(lead, self.ruler, self.budget / CONTEXT_DIVISOR);
         let lead_size = if lead.is_empty() { 0 } else { self.ruler.measure(lead) + 1 };
-        for (index, (piece, size)) in pieces(text, self.ruler, self.room - lead_size).into_iter().enumerate() {
+        for (index, (piece, size)) in pieces(text, self.ruler, self.budget - lead_size).into_iter().enumerate() {
             let starts_line = index == 0 && !self.text.is_empty();
-            if self.used + size + usize::from(starts_line) > self.room {
+            if self.used + size + usize::from(starts_line) > self.budget {
                 self.flush();
             }
             if self.text.is_empty() && !lead.is_empty() {
@@ -120,9 +134,9 @@ impl Splitter<'_> {
     fn close_sections(&mut self, from_level: u8) {
         self.flush();
         while let Some(section) = self.open.pop_if(|section| section.level >= from_level) {
-            // A heading with nothing under it would be in no passage.
+            // A heading with nothing under it becomes a passage itself, or it could never be found.
             if section.first_passage == self.done.len() {
-                self.measure_room();
+                self.update_budget();
                 self.add_text(&section.heading, "");
                 self.flush();
             }
@@ -133,8 +147,8 @@ impl Splitter<'_> {
         self.open.iter().map(|section| section.heading.clone()).collect()
     }
 
-    fn measure_room(&mut self) {
-        self.room = self.ruler.limit() - self.ruler.measure(&context(self.title, &self.headings(), self.ruler)) - 1;
+    fn update_budget(&mut self) {
+        self.budget = self.ruler.limit() - self.ruler.measure(&context(self.title, &self.headings(), self.ruler)) - 1;
     }
 
     fn flush(&mut self) {

@@ -4,16 +4,16 @@ use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use rten_vecmath::Softmax;
 
-/// Columns in a strip: two of the widest vectors.
+/// The columns in a strip, the block in which keys and values are packed: two of the widest SIMD vectors.
 const STRIP: usize = 32;
-/// Tokens that are mixed together, to share the loads of keys and values.
+/// Query tokens that are processed together, to share the loads of keys and values.
 const ROWS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Attention {
-    /// Strips of tokens, each a row for every dimension.
+    /// One head's keys, transposed: for each strip of tokens, one row per dimension.
     keys: Vec<[f32; STRIP]>,
-    /// Strips of dimensions, each a row for every token.
+    /// One head's values: for each strip of dimensions, one row per token.
     values: Vec<[f32; STRIP]>,
     scores: [Vec<f32>; ROWS],
 }
@@ -21,15 +21,15 @@ pub(super) struct Attention {
 impl Attention {
     /// `projected` holds each token's query, key and value side by side; the queries are already scaled.
     #[inline(always)]
-    pub fn apply<I: Isa>(&mut self, isa: I, projected: &[f32], width: usize, heads: usize, mixed: &mut Vec<f32>) {
-        let (tokens, size) = (projected.len() / (3 * width), width / heads);
-        mixed.resize(tokens * width, 0.0);
-        for head in (0..width).step_by(size) {
-            let part = |token: usize, which: usize| &projected[(token * 3 + which) * width + head..][..size];
-            self.keys.resize(tokens.div_ceil(STRIP) * size, [0.0; STRIP]);
-            self.values.resize(size.div_ceil(STRIP) * tokens, [0.0; STRIP]);
+    pub fn apply<I: Isa>(&mut self, isa: I, projected: &[f32], width: usize, heads: usize, context: &mut Vec<f32>) {
+        let (tokens, head_size) = (projected.len() / (3 * width), width / heads);
+        context.resize(tokens * width, 0.0);
+        for head in (0..width).step_by(head_size) {
+            let part = |token: usize, which: usize| &projected[(token * 3 + which) * width + head..][..head_size];
+            self.keys.resize(tokens.div_ceil(STRIP) * head_size, [0.0; STRIP]);
+            self.values.resize(head_size.div_ceil(STRIP) * tokens, [0.0; STRIP]);
             for token in 0..tokens {
-                for (row, &key) in self.keys[token / STRIP * size..].iter_mut().zip(part(token, 1)) {
+                for (row, &key) in self.keys[token / STRIP * head_size..].iter_mut().zip(part(token, 1)) {
                     row[token % STRIP] = key;
                 }
                 for (strip, values) in part(token, 2).chunks(STRIP).enumerate() {
@@ -41,15 +41,16 @@ impl Attention {
                 self.score(isa, queries, tokens);
                 for (strip, values) in self.values.chunks_exact(tokens).enumerate() {
                     let block = multiply(isa, self.scores.each_ref().map(|scores| &scores[..tokens]), values);
-                    let columns = STRIP.min(size - strip * STRIP);
+                    let columns = STRIP.min(head_size - strip * STRIP);
                     for (token, row) in (first..tokens).zip(&block) {
-                        mixed[token * width + head + strip * STRIP..][..columns].copy_from_slice(&row[..columns]);
+                        context[token * width + head + strip * STRIP..][..columns].copy_from_slice(&row[..columns]);
                     }
                 }
             }
         }
     }
 
+    /// Sets `scores` to the attention weights of `queries`: the softmax of their dot products with every key.
     #[inline(always)]
     fn score<I: Isa>(&mut self, isa: I, queries: [&[f32]; ROWS], tokens: usize) {
         self.scores.iter_mut().for_each(Vec::clear);
@@ -64,6 +65,7 @@ impl Attention {
     }
 }
 
+/// The matrix product of [`ROWS`] rows and one strip.
 #[inline(always)]
 fn multiply<I: Isa>(isa: I, left: [&[f32]; ROWS], right: &[[f32; STRIP]]) -> [[f32; STRIP]; ROWS] {
     let ops = isa.f32();

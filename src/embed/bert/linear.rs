@@ -3,17 +3,23 @@
 use super::reduce;
 use crate::simd::{Level, PANEL, TILE_ROWS, Tile, multiply_tile};
 
-/// Keeps the weights on cache-line edges, where wide loads are twice as fast.
+/// The int8 products that [`multiply_tile`] sums into one 32-bit lane at each step.
+const QUAD: usize = 4;
+/// The greatest quantised activation.
+const MAX_BYTE: f32 = 255.0;
+
+/// The weights of [`QUAD`] inputs for each output of a panel. Aligned to a cache line, where wide loads are twice as
+/// fast.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Step([[i8; 4]; PANEL]);
+struct Step([[i8; QUAD]; PANEL]);
 
 pub(super) struct Linear {
     inputs: usize,
-    /// Panel after panel, each `inputs / 4` steps deep.
+    /// Packed in panels of [`PANEL`] outputs, each `inputs / QUAD` steps long.
     weights: Vec<Step>,
     scales: Vec<f32>,
-    /// The sum of each channel's weights, which undoes the activations' offset.
+    /// The sum of each channel's weights. Multiplied by a token's offset, it restores what quantisation subtracted.
     sums: Vec<f32>,
     bias: Vec<f32>,
 }
@@ -21,7 +27,7 @@ pub(super) struct Linear {
 /// Quantised rows, in tiles. A value is `offset + scale * byte`.
 #[derive(Default)]
 pub(super) struct Activations {
-    tiles: Vec<[[u8; 4]; TILE_ROWS]>,
+    tiles: Vec<[[u8; QUAD]; TILE_ROWS]>,
     offsets_and_scales: Vec<(f32, f32)>,
     row: Vec<u8>,
 }
@@ -32,7 +38,7 @@ impl Linear {
         let inputs = weights.len() / bias.len();
         let mut layer = Self {
             inputs,
-            weights: bytemuck::zeroed_vec(weights.len() / 4 / PANEL),
+            weights: bytemuck::zeroed_vec(weights.len() / QUAD / PANEL),
             scales: vec![],
             sums: vec![],
             bias,
@@ -40,8 +46,8 @@ impl Linear {
         let mut bytes = vec![0; inputs];
         for (output, channel) in weights.chunks_exact(inputs).enumerate() {
             let scale = crate::vectors::quantize(channel, &mut bytes);
-            let panel = &mut layer.weights[output / PANEL * inputs / 4..];
-            panel.iter_mut().zip(bytes.as_chunks::<4>().0).for_each(|(step, quad)| step.0[output % PANEL] = *quad);
+            let panel = &mut layer.weights[output / PANEL * inputs / QUAD..];
+            panel.iter_mut().zip(bytes.as_chunks::<QUAD>().0).for_each(|(step, quad)| step.0[output % PANEL] = *quad);
             layer.scales.push(scale);
             layer.sums.push(scale * bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>() as f32);
         }
@@ -50,11 +56,12 @@ impl Linear {
 
     #[inline(always)]
     pub fn apply(&self, level: Level, input: &[f32], quantized: &mut Activations, output: &mut Vec<f32>) {
-        let (depth, outputs) = (self.inputs / 4, self.bias.len());
+        let (depth, outputs) = (self.inputs / QUAD, self.bias.len());
         quantized.fill(input, self.inputs);
         output.resize(input.len() / self.inputs * outputs, 0.0);
         let mut tile: Tile = [[0; PANEL]; TILE_ROWS];
-        for (index, panel) in bytemuck::cast_slice::<_, [[i8; 4]; PANEL]>(&self.weights).chunks_exact(depth).enumerate()
+        for (index, panel) in
+            bytemuck::cast_slice::<_, [[i8; QUAD]; PANEL]>(&self.weights).chunks_exact(depth).enumerate()
         {
             let [scales, sums, bias] =
                 [&self.scales, &self.sums, &self.bias].map(|values| values.as_chunks::<PANEL>().0[index]);
@@ -76,20 +83,21 @@ impl Linear {
 }
 
 impl Activations {
+    /// Quantises each row of `input` to bytes between its least and greatest value, and packs the rows into tiles.
     #[inline(always)]
     fn fill(&mut self, input: &[f32], width: usize) {
-        self.tiles.resize((input.len() / width).div_ceil(TILE_ROWS) * width / 4, [[0; 4]; TILE_ROWS]);
+        self.tiles.resize((input.len() / width).div_ceil(TILE_ROWS) * width / QUAD, [[0; QUAD]; TILE_ROWS]);
         self.row.resize(width, 0);
         self.offsets_and_scales.clear();
         for (index, values) in input.chunks_exact(width).enumerate() {
-            let (least, greatest) = reduce::extent(values);
-            let scale = ((greatest - least) / 255.0).max(f32::MIN_POSITIVE);
+            let (least, greatest) = reduce::min_max(values);
+            let scale = ((greatest - least) / MAX_BYTE).max(f32::MIN_POSITIVE);
             let inverse = scale.recip();
             for (byte, value) in self.row.iter_mut().zip(values) {
                 *byte = crate::vectors::round_to_byte((value - least) * inverse);
             }
-            let tile = &mut self.tiles[index / TILE_ROWS * width / 4..];
-            for (step, quad) in tile.iter_mut().zip(self.row.as_chunks::<4>().0) {
+            let tile = &mut self.tiles[index / TILE_ROWS * width / QUAD..];
+            for (step, quad) in tile.iter_mut().zip(self.row.as_chunks::<QUAD>().0) {
                 step[index % TILE_ROWS] = *quad;
             }
             self.offsets_and_scales.push((least, scale));

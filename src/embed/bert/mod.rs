@@ -48,11 +48,12 @@ pub(super) struct Bert {
 }
 
 struct Layer {
+    /// The query, key and value projections, fused into one matrix.
     projection: Linear,
     attention_output: Linear,
     attention_norm: LayerNorm,
-    expansion: Linear,
-    contraction: Linear,
+    feed_forward_in: Linear,
+    feed_forward_out: Linear,
     output_norm: LayerNorm,
 }
 
@@ -62,12 +63,13 @@ struct LayerNorm {
     epsilon: f32,
 }
 
+/// Buffers that a thread reuses from one text to the next.
 #[derive(Default)]
 struct Scratch {
     quantized: Activations,
     attention: Attention,
-    wide: Vec<f32>,
-    mixed: Vec<f32>,
+    intermediate: Vec<f32>,
+    context: Vec<f32>,
     update: Vec<f32>,
 }
 
@@ -84,14 +86,15 @@ impl Bert {
     /// The pooled vector of one tokenised text, not yet normalised.
     pub fn encode(&self, level: Level, tokens: &[u32], pooling: Pooling) -> Result<Vec<f32>> {
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
-        let mut hidden = self.look_up(tokens)?;
+        let mut hidden = self.embed_tokens(tokens)?;
         SCRATCH.with_borrow_mut(|scratch| level.run(Forward { model: self, level, hidden: &mut hidden, scratch }));
         let width = self.config.hidden_size;
         let pooled = if pooling == Pooling::Cls { &hidden[..width] } else { &hidden[..] };
         Ok((0..width).map(|column| pooled[column..].iter().step_by(width).sum()).collect())
     }
 
-    fn look_up(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+    /// The input to the first layer: the sum of each token's word, position and type embeddings.
+    fn embed_tokens(&self, tokens: &[u32]) -> Result<Vec<f32>> {
         let table =
             |name| self.weights.tensor(&format!("embeddings.{name}_embeddings.weight"), self.config.hidden_size);
         let (words, positions, types) = (table("word")?, table("position")?, table("token_type")?);
@@ -112,9 +115,12 @@ impl Bert {
     }
 }
 
+/// The values of `model_type` that share the architecture which this encoder runs.
+const MODEL_TYPES: [&str; 3] = ["bert", "roberta", "xlm-roberta"];
+
 impl Config {
     fn check(&self) -> Result<()> {
-        let is_bert = ["bert", "roberta", "xlm-roberta"].contains(&self.model_type.as_str())
+        let is_bert = MODEL_TYPES.contains(&self.model_type.as_str())
             && self.hidden_act == "gelu"
             && self.position_embedding_type.as_deref().is_none_or(|kind| kind == "absolute")
             && [self.hidden_size, self.intermediate_size].iter().all(|&size| size > 0 && size % PANEL == 0)
@@ -155,8 +161,8 @@ impl Layer {
             projection: Linear::new(&matrix, bias),
             attention_output: linear("attention.output.dense", width, width)?,
             attention_norm: LayerNorm::load(weights, config, &name("attention.output.LayerNorm"))?,
-            expansion: linear("intermediate.dense", width, inner)?,
-            contraction: linear("output.dense", inner, width)?,
+            feed_forward_in: linear("intermediate.dense", width, inner)?,
+            feed_forward_out: linear("output.dense", inner, width)?,
             output_norm: LayerNorm::load(weights, config, &name("output.LayerNorm"))?,
         })
     }
@@ -191,7 +197,7 @@ impl LayerNorm {
     }
 }
 
-/// The whole pass is inlined into one function per instruction set.
+/// The forward pass, as a [`SimdOp`] so that all of it is inlined and compiled once for each instruction set.
 struct Forward<'a> {
     model: &'a Bert,
     level: Level,
@@ -204,21 +210,22 @@ impl SimdOp for Forward<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let Self { model, level, hidden, scratch: Scratch { quantized, attention, wide, mixed, update } } = self;
+        let Self { model, level, hidden, scratch: Scratch { quantized, attention, intermediate, context, update } } =
+            self;
         model.input_norm.apply(isa, hidden, &[]);
         for layer in &model.layers {
-            layer.projection.apply(level, hidden, quantized, wide);
-            attention.apply(isa, wide, model.config.hidden_size, model.config.num_attention_heads, mixed);
-            layer.attention_output.apply(level, mixed, quantized, update);
+            layer.projection.apply(level, hidden, quantized, intermediate);
+            attention.apply(isa, intermediate, model.config.hidden_size, model.config.num_attention_heads, context);
+            layer.attention_output.apply(level, context, quantized, update);
             layer.attention_norm.apply(isa, hidden, update);
-            layer.expansion.apply(level, hidden, quantized, wide);
+            layer.feed_forward_in.apply(level, hidden, quantized, intermediate);
             simd_map(
                 isa.f32(),
-                &mut wide[..],
+                &mut intermediate[..],
                 #[inline(always)]
                 |values| Gelu {}.eval(isa, values),
             );
-            layer.contraction.apply(level, wide, quantized, update);
+            layer.feed_forward_out.apply(level, intermediate, quantized, update);
             layer.output_norm.apply(isa, hidden, update);
         }
     }

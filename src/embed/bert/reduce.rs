@@ -1,7 +1,8 @@
 //! Reductions of a row whose length is a multiple of [`LANES`].
 //!
-//! rten-vecmath has them too, but its loops may be left out of line, without the caller's instruction set.
+//! rten-vecmath has them too, but its loops may not be inlined, and then lose the caller's SIMD instruction set.
 
+/// Independent accumulators, which let the compiler vectorise the loop.
 const LANES: usize = 32;
 
 #[inline(always)]
@@ -11,7 +12,7 @@ pub(super) fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
 
 /// The least and the greatest.
 #[inline(always)]
-pub(super) fn extent(values: &[f32]) -> (f32, f32) {
+pub(super) fn min_max(values: &[f32]) -> (f32, f32) {
     // Unlike `f32::min`, a plain comparison is one instruction.
     let least = reduce(values, f32::MAX, |value| value, |a, b| if a < b { a } else { b });
     (least, reduce(values, f32::MIN, |value| value, |a, b| if a > b { a } else { b }))
@@ -43,6 +44,6 @@ mod tests {
         let values: Vec<f32> = (0..12 * LANES).map(|_| random.i16(-999..999).into()).collect();
         let plain = |join: fn(f32, f32) -> f32| values.iter().copied().reduce(join).unwrap();
         assert_eq!(sum(&values, |value| value), plain(|a, b| a + b));
-        assert_eq!(extent(&values), (plain(f32::min), plain(f32::max)));
+        assert_eq!(min_max(&values), (plain(f32::min), plain(f32::max)));
     }
 }

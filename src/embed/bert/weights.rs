@@ -17,17 +17,26 @@ pub(super) struct Weights {
     header: Metadata,
 }
 
+/// The bytes at the start of a safetensors file that give its header's length.
+const LENGTH_PREFIX: usize = 8;
+/// What checkpoints put before the names of the encoder's tensors.
+const NAME_PREFIXES: [&str; 3] = ["", "bert.", "roberta."];
+/// About how many evenly spaced samples of a tensor are hashed.
+const HASH_SAMPLES: usize = 64;
+/// The size of each sample.
+const SAMPLE_BYTES: usize = 4096;
+
 impl Weights {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Mapped::open(path)?;
         let (header_length, header) =
             SafeTensors::read_metadata(&file).map_err(|cause| super::super::unreadable(path, cause))?;
-        Ok(Self { file, data_start: 8 + header_length, header })
+        Ok(Self { file, data_start: LENGTH_PREFIX + header_length, header })
     }
 
     /// The tensor `name`, which must have `columns` values in each row.
     pub fn tensor(&self, name: &str, columns: usize) -> Result<Tensor<'_>> {
-        let info = ["", "bert.", "roberta."].iter().find_map(|prefix| self.header.info(&format!("{prefix}{name}")));
+        let info = NAME_PREFIXES.iter().find_map(|prefix| self.header.info(&format!("{prefix}{name}")));
         let is_float = |info: &TensorInfo| matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16);
         let info = info.filter(|info| is_float(info) && info.shape.last() == Some(&columns));
         let info =
@@ -35,12 +44,14 @@ impl Weights {
         Ok(Tensor { bytes: self.bytes(info), dtype: info.dtype, columns })
     }
 
-    /// Hashes 64 samples of every tensor: training changes them all, and start-up need not read the whole file.
+    /// Hashes samples of every tensor: training changes them all, and start-up need not read the whole file.
     pub fn hash(&self, hasher: &mut Xxh3) {
         for name in self.header.offset_keys() {
             let bytes = self.header.info(&name).map(|info| self.bytes(info)).unwrap_or_default();
             hasher.update(name.as_bytes());
-            bytes.chunks((bytes.len() / 64).max(4096)).for_each(|part| hasher.update(&part[..part.len().min(4096)]));
+            bytes
+                .chunks((bytes.len() / HASH_SAMPLES).max(SAMPLE_BYTES))
+                .for_each(|part| hasher.update(&part[..part.len().min(SAMPLE_BYTES)]));
         }
     }
 
