@@ -47,3 +47,42 @@ fn stable_terms(cells: Cells) -> Clue {
     }
     Clue::Terms(found.into_iter().map(|term| cells.codes[term].to_vec()).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Clue;
+    use crate::Verdict;
+    use crate::analysis::{Text, terms};
+    use crate::names::tests::names_in;
+
+    #[test]
+    fn a_passage_judged_extended_or_better_meets_a_clue() {
+        for (query, passage) in [
+            ("Mate60", "mate 60 保修"),
+            ("Mate60", "Mate60 Pro 保修"),
+            ("Mate60", "Mate50 至 Mate70"),
+            ("Mate60", "Mate 50/60/70"),
+            ("Mate60", "Mate 系列"),
+            ("Mate60 保修", "全系列保修"),
+            ("X100", "X-100 保修"),
+            ("v7.5.3 保修", "v7.1 及以上，保修"),
+            ("v7.5.3 保修", "7.x 版本，保修"),
+            ("4号楼", "3号楼至5号楼"),
+            ("5678", "电话 13912345678"),
+            ("李明", "李明的报销单"),
+        ] {
+            let (query_text, passage_text) = (Text::new(query), Text::new(passage));
+            let names = names_in(&query_text);
+            let verdict = names[0].judge(passage_text.cells(), 0, &[]).verdict;
+            assert!(verdict >= Verdict::Extended, "{query} in {passage} is {verdict:?}");
+
+            let mut indexed: Vec<Vec<u16>> = Vec::new();
+            terms::for_each(passage_text.cells(), |term| indexed.push(term.to_vec()));
+            let is_met = |clue: &Clue| match clue {
+                Clue::Terms(wanted) => !wanted.is_empty() && wanted.iter().all(|term| indexed.contains(term)),
+                Clue::DottedNumber => indexed.iter().any(|term| terms::is_dotted(term)),
+            };
+            assert!(names[0].clues(query_text.cells()).iter().any(is_met), "{passage} meets no clue of {query}");
+        }
+    }
+}

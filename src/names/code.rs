@@ -275,3 +275,38 @@ fn han_stem(cells: Cells, end: usize, is_free: &[bool]) -> usize {
 fn follows_free(cells: Cells, start: usize, kind: Kind, is_free: &[bool]) -> bool {
     start > 0 && cells.is(start - 1, kind) && cells.continues(start) && is_free[start - 1]
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Verdict;
+    use crate::names::tests::assert_verdicts;
+
+    #[test]
+    fn a_model_is_told_from_longer_and_neighbouring_ones() {
+        assert_verdicts(&[
+            ("Mate60", "Mate60 Pro 保修", Verdict::Extended),
+            ("Mate60", "Mate50 保修", Verdict::Sibling),
+            ("Mate60", "Mate600 保修", Verdict::Sibling),
+            ("Mate60 Pro", "Mate60 保修", Verdict::Sibling),
+            ("AirPods Pro", "AirPods Max 保修", Verdict::Sibling),
+        ]);
+    }
+
+    #[test]
+    fn labels_match_in_either_script() {
+        assert_verdicts(&[
+            ("3号楼", "三号楼停水", Verdict::Exact),
+            ("3号楼", "5号楼停水", Verdict::Sibling),
+            ("第21条", "第二十一条 违约责任", Verdict::Exact),
+            ("第3条", "第5章 违约责任", Verdict::Absent),
+        ]);
+    }
+
+    #[test]
+    fn a_part_of_a_long_code_finds_the_whole() {
+        assert_verdicts(&[
+            ("HT-2024", "HT-2024-0315 已签署", Verdict::Covered),
+            ("5678", "电话 13912345678", Verdict::Covered),
+        ]);
+    }
+}

@@ -140,3 +140,31 @@ impl QueriedName<'_> {
         false
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Verdict;
+    use crate::names::tests::assert_verdicts;
+
+    #[test]
+    fn a_bound_covers_only_its_own_side() {
+        assert_verdicts(&[
+            ("v7.5 保修", "v7.1 及以上，保修", Verdict::Covered),
+            ("v7.0 保修", "v7.1 及以上，保修", Verdict::Sibling),
+            ("v7.0 保修", "v7.1 及以下，保修", Verdict::Covered),
+            ("v7.5 保修", "从 v7.1 开始支持，保修", Verdict::Covered),
+        ]);
+    }
+
+    #[test]
+    fn ranges_lists_and_series_cover_their_members() {
+        assert_verdicts(&[
+            ("Mate60", "Mate50 至 Mate70", Verdict::Covered),
+            ("Mate80", "Mate50 至 Mate70", Verdict::Sibling),
+            ("Mate60", "Mate 50/60/70", Verdict::Covered),
+            ("Mate60 Pro", "Mate60 系列", Verdict::Covered),
+            ("v7.5.3 保修", "v7.5.x，保修", Verdict::Covered),
+            ("v7.6.3 保修", "v7.5.x，保修", Verdict::Sibling),
+        ]);
+    }
+}

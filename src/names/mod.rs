@@ -165,3 +165,58 @@ impl Occurrence {
         Self { cells, verdict, is_loose: false, is_whole_range: false }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Name, detect};
+    use crate::Verdict;
+    use crate::analysis::Text;
+
+    /// The names in a query whose words are all content, against an index that has every term.
+    pub(super) fn names_in(query: &Text) -> Vec<Name> {
+        detect(query.cells(), &vec![true; query.codes.len()], &[], &|_| true)
+    }
+
+    /// Each case is a query, a passage without a title, and its verdict for the query's first name.
+    pub(super) fn assert_verdicts(cases: &[(&str, &str, Verdict)]) {
+        for &(query, passage, expected) in cases {
+            let names = names_in(&Text::new(query));
+            let verdict = names.first().map(|name| name.judge(Text::new(passage).cells(), 0, &[]).verdict);
+            assert_eq!(verdict, Some(expected), "{query} in {passage}");
+        }
+    }
+
+    #[test]
+    fn names_are_found_in_order_and_quantities_are_not() {
+        for (query, expected) in [
+            ("Mate60 对比 Mate50", "Mate60|Mate50"),
+            ("天枢二期 v7.5.3", "天枢二期|v7.5.3"),
+            ("欧阳明华 3号楼", "欧阳明华|3号楼"),
+            ("保修 3 天", ""),
+            ("一张明细", ""),
+        ] {
+            let text = Text::new(query);
+            let chars: Vec<char> = query.chars().collect();
+            let typed = |name: Name| String::from_iter(&chars[text.char_range(name.cells)]);
+            let found: Vec<String> = names_in(&text).into_iter().map(typed).collect();
+            assert_eq!(found.join("|"), expected, "{query}");
+        }
+    }
+
+    #[test]
+    fn spacing_case_and_width_do_not_change_a_name() {
+        assert_verdicts(&[
+            ("Mate60", "mate 60 保修", Verdict::Exact),
+            ("Mate60", "MATE-60 保修", Verdict::Exact),
+            ("mate 60", "Ｍａｔｅ６０保修", Verdict::Exact),
+        ]);
+    }
+
+    #[test]
+    fn a_clause_opening_outranks_a_passing_mention() {
+        assert_verdicts(&[
+            ("Mate60", "Mate50 的电池容量小于 Mate60", Verdict::Sibling),
+            ("Mate60", "Mate50 已停产，Mate60 仍在售", Verdict::Exact),
+        ]);
+    }
+}

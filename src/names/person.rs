@@ -154,3 +154,23 @@ fn belongs(cells: Cells, at: usize) -> Belongs {
         _ => Belongs::No,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Verdict;
+    use crate::names::tests::assert_verdicts;
+
+    #[test]
+    fn a_name_is_told_from_longer_and_similar_ones() {
+        assert_verdicts(&[
+            ("李明", "李明的报销单", Verdict::Exact),
+            ("李明", "李明华的报销单", Verdict::Sibling),
+            ("李明华", "李明辉的报销单", Verdict::Sibling),
+        ]);
+    }
+
+    #[test]
+    fn characters_of_other_words_make_no_name() {
+        assert_verdicts(&[("李明", "行李明细", Verdict::Absent)]);
+    }
+}

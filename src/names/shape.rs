@@ -170,3 +170,30 @@ pub(crate) fn is_version_mark(cells: Cells, at: usize) -> bool {
 pub(super) fn has_version_mark(cells: Cells, start: usize) -> bool {
     start > 0 && cells.is_one_of(start - 1, "v") && cells.is_unit_edge(start - 1) && cells.gap(start) <= Gap::Joiner
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Verdict;
+    use crate::names::tests::assert_verdicts;
+
+    #[test]
+    fn variants_extend_a_name_and_other_words_do_not() {
+        assert_verdicts(&[
+            ("Mate60", "Mate60 Ultra", Verdict::Extended),
+            ("Mate60", "Mate60 SE", Verdict::Extended),
+            ("Mate60", "Mate60 青春版", Verdict::Extended),
+            ("Mate60", "Mate60 2024款", Verdict::Extended),
+            ("Mate60", "Mate60 is here", Verdict::Exact),
+            ("Mate60", "Mate60 系统版本", Verdict::Exact),
+        ]);
+    }
+
+    #[test]
+    fn a_quantity_is_no_model_number() {
+        assert_verdicts(&[
+            ("小米14", "小米 13 发货", Verdict::Sibling),
+            ("小米14", "小米 3 天发货", Verdict::Absent),
+            ("iPhone 15", "iPhone 256GB", Verdict::Absent),
+        ]);
+    }
+}
