@@ -110,3 +110,38 @@ impl Period {
         self.start.year().into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    use super::{Period, Unit, day};
+
+    #[test]
+    fn a_period_around_a_moment_is_a_whole_unit() {
+        let now = date(2025, 10, 15).at(11, 20, 0, 0);
+        for (unit, offset, start, end) in [
+            (Unit::Week, 0, "2025-10-13", "2025-10-20"),
+            (Unit::Month, -1, "2025-09-01", "2025-10-01"),
+            (Unit::Quarter, 1, "2026-01-01", "2026-04-01"),
+            (Unit::Century, -1, "1900-01-01", "2000-01-01"),
+        ] {
+            let period = Period::around(now, unit, offset).unwrap();
+            assert_eq!(period.start.date().to_string(), start, "{unit:?}");
+            assert_eq!(period.end.date().to_string(), end, "{unit:?}");
+        }
+    }
+
+    #[test]
+    fn the_nth_weekday_must_lie_inside_its_period() {
+        let october = Period::starting(day(2025, 10, 1).unwrap(), 1, Unit::Month).unwrap();
+        for (weekday, nth, expected) in [(0, 1, Some(6)), (4, 5, Some(31)), (6, -1, Some(26)), (0, 5, None)] {
+            assert_eq!(october.weekday(weekday, nth).map(|found| found.start.day()), expected, "{weekday}, {nth}");
+        }
+    }
+
+    #[test]
+    fn only_a_leap_year_has_a_leap_day() {
+        assert_eq!([2024, 2025].map(|year| day(year, 2, 29).is_some()), [true, false]);
+    }
+}

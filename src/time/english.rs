@@ -130,3 +130,29 @@ fn unit(cursor: &mut Cursor) -> Option<Unit> {
     ];
     UNITS.iter().find(|(plural, _)| cursor.any(&[plural, &plural[..plural.len() - 1]]).is_some()).map(|&(_, unit)| unit)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::time::tests::assert_ranges;
+
+    #[test]
+    fn relative_forms_count_from_now() {
+        assert_ranges(&[
+            ("yesterday", "2025-10-14..2025-10-15"),
+            ("last Friday", "2025-10-10..2025-10-11"),
+            ("two weeks ago", "2025-09-29..2025-10-06"),
+            ("past 7 days", "2025-10-09..2025-10-16"),
+            ("next 3 days", "2025-10-15..2025-10-18"),
+        ]);
+    }
+
+    #[test]
+    fn a_month_needs_a_day_or_a_year() {
+        assert_ranges(&[
+            ("Mar 8, 2024", "2024-03-08..2024-03-09"),
+            ("8th March 2024", "2024-03-08..2024-03-09"),
+            ("May 2024", "2024-05-01..2024-06-01"),
+            ("we may march", ""),
+        ]);
+    }
+}

@@ -129,3 +129,29 @@ fn supported(year: i32) -> Option<isize> {
 fn midnight(date: SolarDay) -> Option<jiff::civil::DateTime> {
     day(date.get_year() as i32, date.get_month() as i32, date.get_day() as i32)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::time::tests::assert_ranges;
+
+    #[test]
+    fn festivals_fall_on_their_day_of_the_year() {
+        assert_ranges(&[
+            ("2024年春节", "2024-02-10..2024-02-11"),
+            ("2025年除夕", "2025-01-28..2025-01-29"),
+            ("2025年清明节", "2025-04-04..2025-04-05"),
+            ("2025年母亲节", "2025-05-11..2025-05-12"),
+            ("2023年闰二月", "2023-03-22..2023-04-20"),
+        ]);
+    }
+
+    #[test]
+    fn an_ambiguous_name_needs_a_year_or_an_occasion() {
+        assert_ranges(&[
+            ("去年五一", "2024-05-01..2024-05-02"),
+            ("五一放假", "2025-05-01..2025-05-02"),
+            ("大雪封路", ""),
+            ("元宵的做法", ""),
+        ]);
+    }
+}

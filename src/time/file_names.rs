@@ -37,3 +37,35 @@ pub(crate) fn year_in_name(name: &str, clock: &Clock) -> Option<String> {
     let year = name.split(|character: char| !character.is_ascii_digit()).rfind(is_year);
     year.filter(|_| date_in_name(name, clock).is_none()).map(str::to_owned)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{date_in_name, year_in_name};
+    use crate::time::tests::clock;
+
+    #[test]
+    fn a_day_or_month_is_found_even_when_joined_to_letters() {
+        let clock = clock();
+        for (name, expected) in [
+            ("minutes_20250308-v2", Some("2025-03-08T00:00:00+08:00")),
+            ("report2025-03-08final", Some("2025-03-08T00:00:00+08:00")),
+            ("2025年3月月报", Some("2025-03-01T00:00:00+08:00")),
+            ("2025年总结", None),
+        ] {
+            let found = date_in_name(name, &clock).and_then(|moment| clock.write(moment));
+            assert_eq!(found.as_deref(), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_last_year_counts_unless_there_is_a_finer_date() {
+        for (name, expected) in [
+            ("差旅制度2025", Some("2025")),
+            ("制度2023修订2025", Some("2025")),
+            ("型号1234", None),
+            ("2025年3月月报", None),
+        ] {
+            assert_eq!(year_in_name(name, &clock()).as_deref(), expected, "{name}");
+        }
+    }
+}

@@ -377,3 +377,37 @@ fn finer(cursor: &mut Cursor, last: Part, is_lunar: bool) -> Option<Part> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::time::tests::assert_ranges;
+
+    #[test]
+    fn each_part_narrows_the_one_before() {
+        assert_ranges(&[
+            ("去年3月下旬", "2024-03-21..2024-04-01"),
+            ("上周三下午", "2025-10-08 12:00..2025-10-08 18:00"),
+            ("去年年底", "2024-11-01..2025-01-01"),
+        ]);
+    }
+
+    #[test]
+    fn ranges_may_be_closed_or_open() {
+        assert_ranges(&[
+            ("2019到2021年", "2019-01-01..2022-01-01"),
+            ("今明两年", "2025-01-01..2027-01-01"),
+            ("3月以来", "2025-03-01.."),
+            ("3月之前", "..2025-03-01"),
+            ("截至3月", "..2025-04-01"),
+        ]);
+    }
+
+    #[test]
+    fn windows_include_today() {
+        assert_ranges(&[
+            ("最近三天", "2025-10-13..2025-10-16"),
+            ("未来两周", "2025-10-15..2025-10-29"),
+            ("3个月以来", "2025-07-16..2025-10-16"),
+        ]);
+    }
+}

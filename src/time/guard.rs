@@ -192,3 +192,32 @@ pub(super) fn is_plausible(start: Cursor, end: Cursor, parts: &[Part]) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::time::tests::assert_ranges;
+
+    #[test]
+    fn names_codes_and_measures_are_no_times() {
+        assert_ranges(&[
+            ("今日头条", ""),
+            ("五月天的歌", ""),
+            ("订单20250308", ""),
+            ("2024.1.2.3", ""),
+            ("地铁3号线", ""),
+            ("有一点问题", ""),
+            ("比分3:10", ""),
+            ("登上月球", ""),
+        ]);
+    }
+
+    #[test]
+    fn a_time_beside_a_lookalike_keeps_its_own_characters() {
+        assert_ranges(&[
+            ("马上周五了", "2025-10-10..2025-10-11"),
+            ("上周日报", "2025-10-06..2025-10-13"),
+            ("今天天气", "2025-10-15..2025-10-16"),
+            ("在12号开会", "2025-10-12..2025-10-13"),
+        ]);
+    }
+}

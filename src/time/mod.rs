@@ -36,3 +36,28 @@ pub(crate) use clock::{DAY, Interval, Mention};
 pub(crate) const YEARS: std::ops::RangeInclusive<i32> = 1900..=2099;
 /// The digits in a year that is written in full.
 pub(crate) const YEAR_DIGITS: usize = 4;
+
+#[cfg(test)]
+mod tests {
+    use jiff::ZonedDateTime;
+
+    use super::{Clock, DEFAULT_ZONE, TimeSpan};
+
+    /// A clock that stands at 11:20 on Wednesday, 15 October 2025.
+    pub(super) fn clock() -> Clock {
+        Clock::new(DEFAULT_ZONE, Some("2025-10-15T11:20")).unwrap()
+    }
+
+    /// Each case is a text and the ranges in it, as `start..end`. Midnight and open sides are left out.
+    pub(super) fn assert_ranges(cases: &[(&str, &str)]) {
+        let side = |moment: Option<ZonedDateTime>| {
+            let written = moment.map(|moment| moment.strftime("%Y-%m-%d %H:%M").to_string()).unwrap_or_default();
+            written.trim_end_matches(" 00:00").to_owned()
+        };
+        let range = |span: TimeSpan| format!("{}..{}", side(span.start), side(span.end));
+        for &(text, expected) in cases {
+            let found: Vec<String> = clock().find(text).into_iter().map(range).collect();
+            assert_eq!(found.join(", "), expected, "{text}");
+        }
+    }
+}

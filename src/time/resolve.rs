@@ -196,3 +196,28 @@ fn narrow(period: Period, part: Part) -> Option<Period> {
         Part::Now | Part::Relative(..) | Part::Century(_) | Part::Year(_) | Part::ShortYear(_) => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::time::tests::assert_ranges;
+
+    #[test]
+    fn a_query_means_the_latest_period_that_has_begun() {
+        assert_ranges(&[
+            ("周三", "2025-10-15..2025-10-16"),
+            ("周五", "2025-10-10..2025-10-11"),
+            ("12月", "2024-12-01..2025-01-01"),
+            ("2月29日", "2024-02-29..2024-03-01"),
+            ("九八年", "1998-01-01..1999-01-01"),
+        ]);
+    }
+
+    #[test]
+    fn the_end_of_a_range_borrows_from_its_start() {
+        assert_ranges(&[
+            ("1月6日至10日", "2025-01-06..2025-01-11"),
+            ("11月到2月", "2024-11-01..2025-03-01"),
+            ("昨天下午两点到五点", "2025-10-14 14:00..2025-10-14 17:00"),
+        ]);
+    }
+}
