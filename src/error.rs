@@ -19,13 +19,13 @@ pub enum Error {
     #[error("no index in {}: create one with `laozhen index PATH`, or name another with --index", .0.display())]
     NoIndex(PathBuf),
     /// The index was written by another release.
-    #[error("{} has format version {found}, but this release reads version {supported}", path.display())]
+    #[error("{} has format version {found}, but this release reads only up to version {supported}", path.display())]
     Format {
         /// The index's manifest.
         path: PathBuf,
         /// The version on disk.
         found: u32,
-        /// The version that this release reads.
+        /// The latest version that this release reads.
         supported: u32,
     },
     /// A file of the index is not what was written.

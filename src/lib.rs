@@ -31,6 +31,7 @@ mod error;
 pub mod eval;
 #[cfg(feature = "files")]
 mod files;
+mod growth;
 mod header;
 mod index;
 mod lifecycle;

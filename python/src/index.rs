@@ -25,7 +25,8 @@ impl PyIndex {
     #[pyo3(signature = (path, model = None, *, create = true, wait = true))]
     fn new(py: Python, path: PathBuf, model: Option<PathBuf>, create: bool, wait: bool) -> PyResult<Self> {
         let model = model.map(|model| model.to_string_lossy().into_owned());
-        let options = Options { create, model, observer: Some(Arc::new(Signals)), no_wait: !wait };
+        let options =
+            Options { create, model, observer: Some(Arc::new(Signals)), no_wait: !wait, ..Options::default() };
         released(py, || options.open(path)).map(Self)
     }
 
@@ -119,7 +120,7 @@ impl PyIndex {
             |text: &String| Ok(Converter { time_limit: Duration::from_secs(convert_timeout), ..text.parse()? });
         plain(py, || {
             let converters = convert.iter().map(converter).collect::<laozhen::Result<_>>()?;
-            self.0.sync(path, &SyncOptions { root, columns, converters, dry_run, force })
+            self.0.sync(path, &SyncOptions { root, columns, converters, dry_run, force, ..SyncOptions::default() })
         })
     }
 

@@ -11,11 +11,11 @@ use crate::{Error, Result};
 /// The default changes nothing, and serves documents that came from no file.
 #[derive(Clone, Default)]
 pub(crate) struct Grant {
-    pub(super) readers: Option<Vec<String>>,
-    pub(super) scope: Option<String>,
-    pub(super) metadata: Map<String, Value>,
-    pub(super) key: Option<String>,
-    pub(super) valid_from: Option<String>,
+    pub readers: Option<Vec<String>>,
+    pub scope: Option<String>,
+    pub metadata: Map<String, Value>,
+    pub key: Option<String>,
+    pub valid_from: Option<String>,
     /// Why the rules that cover the file let nobody in.
     pub(super) conflict: Option<String>,
     /// Other files get readers, or a scope, from rules, and this one does not.

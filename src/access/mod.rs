@@ -9,7 +9,7 @@ mod pattern;
 mod rules;
 
 pub(crate) use self::grant::Grant;
-pub(crate) use self::rules::Rules;
+pub(crate) use self::rules::{Folder, Rules};
 
 /// The groups in both lists, in the order of the first. `None` is everyone.
 pub(crate) fn common_readers(some: Option<&[String]>, others: Option<&[String]>) -> Option<Vec<String>> {

@@ -64,10 +64,10 @@ fn normalise(glob: &str) -> String {
     normalise_path(&marked)
 }
 
-/// Composed, with `/` between its names, and without `.`, `..` and `~`.
+/// In normal widths, with `/` between its names, and without `.`, `..` and `~`.
 pub(super) fn normalise_path(path: &str) -> String {
     let names = path.split(['/', '\\']).filter(|name| !["", ".", "..", "~", "?"].contains(name));
-    names.collect::<Vec<_>>().join("/").nfc().collect()
+    names.collect::<Vec<_>>().join("/").nfkc().collect()
 }
 
 fn translate(glob: &str) -> String {
@@ -121,6 +121,7 @@ mod tests {
             (r"\[机密\]人事/**", "[机密]人事/工资.md", true),
             (r"部门\[机密]人事\**", "部门/[机密]人事/工资.md", true),
             ("[2025-01]/*.{md,txt}", "[2025-01]/a.TXT", true),
+            ("［机密］人事/**", "[机密]人事/工资.md", true),
             ("[未关闭/**", "[未关闭/a.md", true),
             ("202[45]", "2025/a.md", true),
             ("202[!45]", "2025/a.md", false),

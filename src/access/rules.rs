@@ -1,6 +1,8 @@
 //! Which path rules cover a file, and which of them decide.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
 
 use super::pattern::{Pattern, normalise_path};
 use super::{Grant, common_readers};
@@ -8,8 +10,19 @@ use crate::{PathRule, Result};
 
 pub(crate) struct Rules {
     rules: Vec<Rule>,
-    /// The absolute path of each synced root. Any other root holds uploads.
-    folders: HashMap<String, String>,
+    /// By the name of each synced root. Any other root holds uploads.
+    folders: HashMap<String, Folder>,
+}
+
+/// A synced root's place.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Folder {
+    /// Absolute.
+    #[serde(rename = "folder")]
+    pub path: String,
+    /// The names of the roots that it took over, by their paths below it. Rules that were written for them still hold.
+    pub former_roots: BTreeMap<String, String>,
 }
 
 struct Rule {
@@ -59,7 +72,7 @@ impl Rule {
 }
 
 impl Rules {
-    pub fn new(rules: &[PathRule], folders: HashMap<String, String>) -> Result<Self> {
+    pub fn new(rules: &[PathRule], folders: HashMap<String, Folder>) -> Result<Self> {
         let compile = |given: &PathRule| {
             let written =
                 Pattern::new(&given.path).map_err(|error| error.within(format!("the rule for {}", given.path)));
@@ -86,10 +99,14 @@ impl Rules {
         if self.rules.is_empty() {
             return grant;
         }
-        let root =
-            Root { name: normalise_path(root), folder: self.folders.get(root).map(|folder| normalise_path(folder)) };
-        let path = normalise_path(path);
-        let (spellings, from_above) = (root.spellings(&path), root.spellings_from_above(&path));
+        let (folder, path) = (self.folders.get(root), normalise_path(path));
+        let root = Root { name: normalise_path(root), folder: folder.map(|folder| normalise_path(&folder.path)) };
+        let (mut spellings, from_above) = (root.spellings(&path), root.spellings_from_above(&path));
+        for (below, name) in folder.iter().flat_map(|folder| &folder.former_roots) {
+            let inside = path.strip_prefix(&(normalise_path(below) + "/"));
+            let former = Root { name: normalise_path(name), folder: None };
+            spellings.extend(inside.into_iter().flat_map(|path| former.spellings(path)));
+        }
         let (covering, others): (Vec<&Rule>, Vec<&Rule>) = self.rules.iter().partition(|rule| rule.covers(&spellings));
         // These may name the file by a folder above the root, or by another mount. That is a guess, so it only narrows.
         let may_cover = |rule: &&Rule| {
@@ -156,7 +173,8 @@ mod tests {
     fn audience(rules: Value, folder: &str, path: &str) -> Option<(String, String)> {
         let root = folder.rsplit('/').next().unwrap();
         let rules: Vec<PathRule> = serde_json::from_value(rules).unwrap();
-        let grant = Rules::new(&rules, HashMap::from([(root.into(), folder.into())])).unwrap().grant(root, path);
+        let folder = Folder { path: folder.into(), ..Folder::default() };
+        let grant = Rules::new(&rules, HashMap::from([(root.into(), folder)])).unwrap().grant(root, path);
         let is_accepted = grant.check(false, false).is_ok();
         is_accepted.then(|| (grant.readers.unwrap_or_default().join(","), grant.scope.unwrap_or_default()))
     }

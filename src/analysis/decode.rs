@@ -9,7 +9,7 @@ use encoding_rs::{DecoderResult, Encoding, GB18030, UTF_8};
 use crate::error::{AtPath, require};
 use crate::{Error, Result};
 
-/// Decodes UTF-8, UTF-16 with a byte-order mark, GB18030, Big5, or a Japanese or Korean encoding.
+/// Decodes UTF-8, UTF-16 with a byte-order mark, GB18030 or Big5.
 ///
 /// Bytes that are not whole text in any of them are an error, never replaced.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{check_groups, check_name, check_nesting, is_default};
 use crate::error::require;
+use crate::growth::MoreToCome;
 use crate::{Result, limits};
 
 /// A document. Writing its `id` again in the same `scope` replaces it.
@@ -63,6 +64,9 @@ pub struct Document {
     /// Such as `identity`, `preference` or `situation`. The index may give a kind a lifetime.
     #[serde(skip_serializing_if = "is_default")]
     pub kind: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _more: MoreToCome,
 }
 
 /// Where a piece of know-how applies. Each part is a filter over the environment that a search gives.

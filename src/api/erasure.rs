@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::growth::MoreToCome;
+
 /// What to forget. Give one of `ids`, `key`, `filter`, `phrase` and `whole_scope`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -25,6 +27,9 @@ pub struct ForgetRequest {
     pub dry_run: bool,
     /// Who asks, for the audit log.
     pub actor: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _more: MoreToCome,
 }
 
 /// What went, or would go.

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::document::or_default;
 use super::{check_groups, check_name};
 use crate::error::require;
+use crate::growth::MoreToCome;
 use crate::{Result, limits};
 
 /// Which evidence ranks the hits.
@@ -56,6 +57,9 @@ pub struct Viewer {
 }
 
 impl Viewer {
+    /// A group that nobody can be in.
+    pub(crate) const NOBODY: &str = "laozhen:nobody";
+
     /// Whether this viewer may change a document: it is in their scope, and nobody beyond their groups reads it.
     pub(crate) fn may_write(&self, scope: Option<&str>, readers: Option<&[String]>) -> bool {
         let are_theirs =
@@ -65,6 +69,7 @@ impl Viewer {
 
     pub(crate) fn check(&self) -> Result<()> {
         self.scope.iter().try_for_each(|scope| check_name("scope", scope))?;
+        require!(self.groups.iter().all(|group| group != Self::NOBODY), "the group {} is reserved", Self::NOBODY);
         check_groups("groups", &self.groups)
     }
 }
@@ -117,6 +122,9 @@ pub struct SearchRequest {
     /// The parts of the ranking to switch off.
     #[serde(default, deserialize_with = "or_default")]
     pub without: Vec<Mechanism>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _more: MoreToCome,
 }
 
 impl SearchRequest {

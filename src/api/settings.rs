@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::is_default;
 use crate::error::require;
+use crate::growth::MoreToCome;
 use crate::time::{Clock, DEFAULT_ZONE};
 use crate::{Document, Result};
 
@@ -26,6 +27,9 @@ pub struct Settings {
     pub source_priority: Vec<String>,
     /// For each `kind`, the days that a document without a `valid_to` holds.
     pub lifetime_days: BTreeMap<String, u16>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _more: MoreToCome,
 }
 
 impl Default for Settings {
@@ -36,6 +40,7 @@ impl Default for Settings {
             rules: Vec::new(),
             source_priority: vec!["stated".into(), "inferred".into()],
             lifetime_days: BTreeMap::new(),
+            _more: MoreToCome::default(),
         }
     }
 }
@@ -86,6 +91,9 @@ pub struct PathRule {
     /// When they start to hold. Without it, a file with a key holds from its own time.
     #[serde(skip_serializing_if = "is_default")]
     pub valid_from: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _more: MoreToCome,
 }
 
 impl Settings {

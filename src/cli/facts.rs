@@ -53,8 +53,17 @@ impl Forget {
                 .iter()
                 .find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()))
         });
-        let report =
-            folder.open()?.forget(&ForgetRequest { ids, key, filter, phrase, whole_scope, scope, dry_run, actor })?;
+        let report = folder.open()?.forget(&ForgetRequest {
+            ids,
+            key,
+            filter,
+            phrase,
+            whole_scope,
+            scope,
+            dry_run,
+            actor,
+            ..Default::default()
+        })?;
         if json {
             return output::json(&report);
         }

@@ -75,7 +75,7 @@ impl Ingest {
             create: !self.dry_run,
             model: self.model.clone(),
             no_wait: true,
-            observer: None,
+            ..Options::default()
         }) {
             Err(Error::NoIndex(_)) => {
                 scratch = tempfile::tempdir().at("a temporary folder")?;
@@ -91,6 +91,7 @@ impl Ingest {
             converters,
             dry_run: self.dry_run,
             force: self.force,
+            ..SyncOptions::default()
         };
         let mut watchers: Vec<Watcher> = paths.iter().map(|path| Watcher::new(path, options.clone())).collect();
 
@@ -110,7 +111,10 @@ impl Ingest {
         if errors.len() < self.paths.len() {
             self.print(&report, started)?;
         }
-        finished?;
+        match finished {
+            Err(error) if self.watch && !matches!(error, Error::Interrupted) => complain("error", &error.to_string()),
+            finished => finished?,
+        }
         while self.watch && !progress::is_interrupted() {
             std::thread::sleep(WATCH_PAUSE);
             let started = Instant::now();

@@ -150,6 +150,7 @@ impl Rules {
                     metadata: metadata.unwrap_or_default(),
                     key,
                     valid_from,
+                    ..PathRule::default()
                 };
                 self.folder.create(model)?.edit_settings(|mut settings| {
                     match settings.rules.iter_mut().find(|known| known.path == rule.path) {
@@ -251,6 +252,23 @@ impl Backup {
         self.folder.open()?.backup(&self.target)?;
         output::tell(&format!("copied to {}", safe(&self.target.to_string_lossy())));
         Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Upgrade {
+    /// Leave the index as it is, and write an upgraded copy to this new or empty folder
+    #[arg(long, value_name = "DIR")]
+    to: Option<PathBuf>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Upgrade {
+    pub fn run(self) -> Result<()> {
+        let index =
+            self.to.map_or_else(|| self.folder.open(), |target| Index::upgrade_copy(&self.folder.index, target))?;
+        say!("{} has format {}", safe(&index.path().to_string_lossy()), crate::FORMAT_VERSION)
     }
 }
 

@@ -77,6 +77,8 @@ enum Command {
     Compact(Folder),
     /// Copy the index consistently while writes go on
     Backup(manage::Backup),
+    /// Bring an index of an earlier release up to date, as opening it does
+    Upgrade(manage::Upgrade),
     /// Print every document as JSON Lines that `index` reads back
     Export(Folder),
     /// Build the index again from its stored text, with another model or time zone
@@ -190,6 +192,7 @@ impl Command {
             Self::Stats(command) => command.stats(),
             Self::Compact(folder) => folder.open()?.compact(),
             Self::Backup(command) => command.run(),
+            Self::Upgrade(command) => command.run(),
             Self::Export(folder) => folder.open()?.export()?.try_for_each(|document| output::json(&document?)),
             Self::Reindex(command) => command.run(),
             Self::Serve(command) => command.run(),

@@ -43,7 +43,7 @@ pub(super) fn cached(id: &str, observer: &dyn Observer) -> Result<Option<PathBuf
             fs::remove_dir_all(&partial).at(&partial)?;
         }
         let endpoint = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-        let agent = http::agent(http::patience("HF_HUB_DOWNLOAD_TIMEOUT", 60));
+        let agent = http::agent(http::timeout("HF_HUB_DOWNLOAD_TIMEOUT", 60));
         let outcome =
             Download { id, endpoint: endpoint.trim_end_matches('/'), agent, target: &partial, observer }.model();
         if !matches!(outcome, Ok(true)) {

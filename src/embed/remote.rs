@@ -22,7 +22,7 @@ const LARGEST_REPLY: u64 = 64 << 20;
 
 pub(super) struct RemoteModel {
     agent: Agent,
-    patience: Duration,
+    timeout: Duration,
     url: String,
     name: Option<String>,
     key: Option<String>,
@@ -56,8 +56,8 @@ impl RemoteModel {
         let key = std::env::var("LAOZHEN_EMBEDDING_KEY")
             .ok()
             .or_else(|| std::env::var("OPENAI_API_KEY").ok().filter(|_| is_openai));
-        let patience = http::patience("LAOZHEN_EMBEDDING_TIMEOUT", 60);
-        Ok(Self { agent: http::agent(patience), patience, url, name, key })
+        let timeout = http::timeout("LAOZHEN_EMBEDDING_TIMEOUT", 60);
+        Ok(Self { agent: http::agent(timeout), timeout, url, name, key })
     }
 
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
@@ -105,7 +105,7 @@ impl RemoteModel {
     fn post(&self, body: &str) -> Result<Result<String>> {
         let mut attempt = 1;
         loop {
-            let mut request = self.agent.post(&self.url).config().timeout_global(Some(self.patience)).build();
+            let mut request = self.agent.post(&self.url).config().timeout_global(Some(self.timeout)).build();
             if let Some(key) = &self.key {
                 request = request.header("Authorization", format!("Bearer {key}"));
             }

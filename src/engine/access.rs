@@ -8,18 +8,19 @@ use serde::Deserialize;
 use super::batch::{Claim, FileEnd, Staged};
 use super::commit::check_replaceable;
 use super::gate::is_frozen;
-use crate::access::{Grant, Rules, common_readers};
+use crate::access::{Folder, Grant, Rules, common_readers};
 use crate::header::{Header, Stated};
 use crate::index::keys::{self, Key};
 use crate::index::{RowId, Snapshot, Store, Transaction};
 use crate::{Result, lifecycle};
 
-/// The absolute path of each synced folder, by its root's name.
-pub(crate) fn synced_folders(snapshot: &Snapshot) -> Result<HashMap<String, String>> {
+/// Each synced folder, by its root's name.
+pub(crate) fn synced_folders(snapshot: &Snapshot) -> Result<HashMap<String, Folder>> {
     #[derive(Deserialize)]
     struct Root {
         name: String,
-        folder: String,
+        #[serde(flatten)]
+        folder: Folder,
     }
     let roots: Vec<Root> = snapshot.records(&keys::record(&["root"]))?;
     Ok(roots.into_iter().map(|root| (root.name, root.folder)).collect())
@@ -74,7 +75,7 @@ impl<'a> Regrant<'a> {
             withhold_in(&mut header, stored.fields.scope.clone());
         }
         // A rule's `valid_from` may fall after the document's own end. Its validity then stays as it was.
-        let _ = lifecycle::resolve_validity(&mut header, self.snapshot.facts(row).time(), &clock);
+        let _ = lifecycle::resolve_validity(&mut header, self.snapshot.info(row).time(), &clock);
         if header == stored {
             return Ok(());
         }

@@ -10,6 +10,7 @@ use super::{access, graves};
 use crate::access::Rules;
 use crate::api::Outcome;
 use crate::embed::Vectors;
+use crate::error::require;
 use crate::header::Header;
 use crate::index::keys::{self, Key};
 use crate::index::{Column, RowId, Snapshot, Transaction, stamp};
@@ -151,6 +152,11 @@ impl Admission<'_> {
             let (mut header, previous) = (document.header()?, previous.transpose()?);
             self.gate.check_thawed(header.fields.scope.as_deref())?;
             previous.iter().try_for_each(|previous| check_replaceable(previous, author))?;
+            if let Some(previous) =
+                previous.as_ref().filter(|previous| previous.origin.is_some() != author.file.is_some())
+            {
+                keep_readers(previous, &mut header, author)?;
+            }
             self.check_fact(&header, author)?;
             if self.gate.is_forgotten(&header, &document.rows, author.writer.is_some()) {
                 return Ok(Outcome::Forgotten);
@@ -215,6 +221,19 @@ pub(super) fn check_replaceable(previous: &Header, author: &Author) -> Result<()
         "its id {:?} belongs to {holder}; change the id, or delete that one",
         previous.fields.id
     )))
+}
+
+/// Readers are not lost when a document passes between a file and a direct write, since neither knows the other's.
+fn keep_readers(previous: &Header, header: &mut Header, author: &Author) -> Result<()> {
+    if header.fields.readers.is_none() && previous.fields.readers.is_some() {
+        require!(
+            author.file.is_none(),
+            "its id {:?} belongs to a document with readers; give the file readers too, or delete that one",
+            previous.fields.id
+        );
+        header.fields.readers = previous.fields.readers.clone();
+    }
+    Ok(())
 }
 
 /// Leaving an identical document alone keeps the time at which the index learnt it, so repeating a write is harmless.

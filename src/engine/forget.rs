@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::access::synced_folders;
 use super::gate::{self, Gate};
 use super::{Index, graves};
-use crate::index::{Filter, Reader, RowId, Snapshot, Transaction, keys};
+use crate::index::{Filter, Reader, RowId, Snapshot, Store, Transaction, keys};
 use crate::lifecycle::{Catalog, DocumentId, Doomed, Erasure, Grave, Marks, Record, Secret, Traces};
 use crate::retrieve::local::LocalSource;
 use crate::{AuditEntry, Error, ForgetReport, ForgetRequest, Result, Viewer, parallel};
@@ -38,19 +38,26 @@ impl Index {
 
     /// The erasures so far, oldest first. It is an error if an entry was changed, dropped or moved.
     pub fn audit_log(&self) -> Result<Vec<AuditEntry>> {
-        let snapshot = self.store.snapshot()?;
-        let mut entries: Vec<AuditEntry> = snapshot.records(&keys::record(&["audit"]))?;
-        entries.sort_by_key(|entry| entry.sequence);
-        match gate::secret(&snapshot)?.unwrap_or_default().first_break(&entries, &snapshot.manifest.audit_head) {
-            Some(sequence) => {
-                Err(Error::corrupt(self.path(), format!("the audit log's chain is broken at entry {sequence}")))
-            }
-            None => Ok(entries),
+        audit_log(&self.store)
+    }
+}
+
+pub(super) fn audit_log(store: &Store) -> Result<Vec<AuditEntry>> {
+    let snapshot = store.snapshot()?;
+    let mut entries: Vec<AuditEntry> = snapshot.records(&keys::record(&["audit"]))?;
+    entries.sort_by_key(|entry| entry.sequence);
+    match gate::secret(&snapshot)?.unwrap_or_default().first_break(&entries, &snapshot.manifest.audit_head) {
+        Some(sequence) => {
+            Err(Error::corrupt(&store.folder, format!("the audit log's chain is broken at entry {sequence}")))
         }
+        None => Ok(entries),
     }
 }
 
 fn doomed(snapshot: &Snapshot, erasure: &Erasure) -> Result<Doomed> {
+    if let Some(filter) = &erasure.request.filter {
+        Filter::parse(filter, Some(&snapshot.clock.at(None)?))?.check_selective(snapshot)?;
+    }
     let traces =
         StoredTraces { source: LocalSource::new(Reader::unrestricted(snapshot)), secret: gate::secret(snapshot)? };
     let doomed = erasure.extend(matches(snapshot, erasure)?, &traces)?;
@@ -66,8 +73,7 @@ fn matches(snapshot: &Snapshot, erasure: &Erasure) -> Result<Vec<RowId>> {
     Ok(if let Some(key) = &request.key {
         snapshot.rows_with(&keys::versions(scope, key))
     } else if let Some(filter) = &request.filter {
-        let filter = Filter::parse(filter, Some(&snapshot.clock.at(None)?))?;
-        let passing = filter.check_selective().map(|()| filter.rows(snapshot))?;
+        let passing = Filter::parse(filter, Some(&snapshot.clock.at(None)?))?.rows(snapshot);
         in_scope().into_iter().filter(|&row| passing.contains(row)).collect()
     } else if let Some(phrase) = &erasure.phrase {
         let holder = |row: RowId| {

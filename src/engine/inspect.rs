@@ -5,10 +5,10 @@ use std::path::Path;
 use serde_json::json;
 
 use super::upkeep::has_pending;
-use super::{Index, Searcher, gate};
+use super::{Index, Searcher, forget, gate};
 use crate::header::Header;
-use crate::index::{FORMAT_VERSION, Facts, Reader, Snapshot, Store};
-use crate::lifecycle::{Ledger, Timeline, Viewpoint};
+use crate::index::{FORMAT_VERSION, Reader, RowInfo, Snapshot, Store};
+use crate::lifecycle::{Timeline, Viewpoint};
 use crate::retrieve::local::LocalSource;
 use crate::{CheckReport, Document, Error, Result, Stats, Viewer};
 
@@ -23,7 +23,7 @@ impl Searcher<'_> {
         let snapshot = &*self.snapshot;
         let reader = viewer.map(|viewer| gate::reader(snapshot, viewer)).transpose()?;
         let rows = reader.as_ref().map_or(&snapshot.passages, |reader: &Reader| &reader.visible);
-        let documents = || rows.iter().filter(|&row| snapshot.facts(row).ordinal == 0);
+        let documents = || rows.iter().filter(|&row| snapshot.info(row).ordinal == 0);
         let (whole_index, clock) = (LocalSource::new(Reader::unrestricted(snapshot)), snapshot.clock.at(None)?);
         let timeline = Timeline::new(&whole_index, &snapshot.manifest.settings, &clock, Viewpoint::now(&clock));
         let ended = documents()
@@ -37,7 +37,7 @@ impl Searcher<'_> {
             pending_vectors: pending_among(snapshot, rows),
             stale_facts: ended.sum::<Result<_>>()?,
             refused_passages: snapshot.refused.iter().filter(|&row| rows.contains(row)).count(),
-            withheld: documents().filter(|&row| snapshot.facts(row).has(Facts::WITHHELD)).count(),
+            withheld: documents().filter(|&row| snapshot.info(row).has(RowInfo::WITHHELD)).count(),
             model: if viewer.is_some() { vectors.public_name() } else { vectors.name() }.to_owned(),
             notice: vectors.notice(),
             dimensions: vectors.dimensions(),
@@ -61,7 +61,7 @@ impl Index {
         let mut report =
             CheckReport { problems: damage.iter().map(Error::to_string).collect(), ..CheckReport::default() };
         if report.problems.is_empty() {
-            match Self::open(folder)?.audit_log() {
+            match forget::audit_log(&Store::open(folder)?) {
                 Ok(entries) => report.audit_entries = entries.len(),
                 Err(error) => report.problems.push(error.to_string()),
             }
@@ -95,7 +95,7 @@ impl Index {
                 document.recorded_at = snapshot.clock.write(header.recorded);
             }
             if header.is_withheld() {
-                document.readers = Some(vec![Ledger::NOBODY.into()]);
+                document.readers = Some(vec![Viewer::NOBODY.into()]);
             }
             Ok(document)
         });

@@ -18,6 +18,7 @@ mod search;
 mod searcher;
 mod select;
 mod settings;
+mod upgrade;
 mod upkeep;
 mod write;
 mod writer;
@@ -34,6 +35,7 @@ use self::upkeep::Backoff;
 #[cfg(feature = "files")]
 pub(crate) use self::writer::Writer;
 use crate::embed::{ModelRecord, Vectors};
+use crate::growth::MoreToCome;
 use crate::index::{Manifest, Snapshot, Store};
 use crate::parallel::Task;
 use crate::query::Lexicon;
@@ -51,10 +53,13 @@ pub struct Options {
     pub observer: Option<Arc<dyn Observer>>,
     /// Makes writes return once their text is committed. [`Index::finish`] then fills in vectors and merges.
     pub no_wait: bool,
+    #[doc(hidden)]
+    pub _more: MoreToCome,
 }
 
 impl Options {
-    /// Opens the index in `folder`. It takes no lock, and works on read-only media.
+    /// Opens the index in `folder`. Unless it has to upgrade an earlier format, it takes no lock and works on
+    /// read-only media.
     pub fn open(self, folder: impl AsRef<Path>) -> Result<Index> {
         let (folder, observer) = (folder.as_ref(), self.observer.unwrap_or_else(|| Arc::new(())));
         let (store, loaded) = match Store::open(folder) {
@@ -68,7 +73,7 @@ impl Options {
             }
             opened => (opened?, None),
         };
-        let is_new_model = loaded.is_some();
+        let (is_new_model, was_upgraded) = (loaded.is_some(), upgrade::upgrade(&store, &*observer)?);
         let index = Index {
             store,
             observer,
@@ -77,6 +82,9 @@ impl Options {
             lexicon: Mutex::default(),
             refusals: Mutex::default(),
         };
+        if was_upgraded {
+            index.tidy_if_idle();
+        }
         self.model.filter(|_| !is_new_model).map_or(Ok(()), |model| index.adopt(&model))?;
         Ok(index)
     }

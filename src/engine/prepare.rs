@@ -7,7 +7,7 @@ use crate::embed::Vectors;
 use crate::error::require;
 use crate::header::{Header, Place};
 use crate::index::keys::{self, Key};
-use crate::index::{Column, Facts, Row, RowId, Snapshot, Source, encode_spans, stamp};
+use crate::index::{Column, Row, RowId, RowInfo, Snapshot, Source, encode_spans, stamp};
 use crate::passages::{self, Block, Characters, Passage, Ruler};
 use crate::time::{Clock, Interval};
 use crate::vectors::{self, Quantized};
@@ -71,14 +71,14 @@ impl Preparer {
             None => passages::split(title, &text, blocks.as_deref(), ruler),
         };
         let is_verbatim = blocks.is_none() && matches!(&passages[..], [only] if only.text == text);
-        let shared = Facts { time: time.unwrap_or(0), document_rows: passages.len() as u32, ..Facts::default() };
+        let shared = RowInfo { time: time.unwrap_or(0), document_rows: passages.len() as u32, ..RowInfo::default() };
         let (mut rows, mut embedded, mut heading, mut footprint) = (Vec::new(), Vec::new(), Heading::default(), 0);
         for (ordinal, passage) in (0..).zip(passages) {
             if ordinal == 0 || heading.path != passage.headings {
                 heading = self.heading(&header, &passage.headings, time);
             }
             let read = embedder.map(|_| passages::embedded_text(title, &passage.headings, &passage.text, ruler));
-            let mut row = self.row(Facts { ordinal, ..shared }, &heading, passage, time)?;
+            let mut row = self.row(RowInfo { ordinal, ..shared }, &heading, passage, time)?;
             read.iter().for_each(|text| row.add_key(&keys::embedding(text)));
             footprint += row.footprint();
             require!(
@@ -129,13 +129,13 @@ impl Preparer {
         Heading { path: path.to_vec(), text, mentions }
     }
 
-    fn row(&self, facts: Facts, heading: &Heading, passage: Passage, time: Option<i64>) -> Result<Row<'static>> {
+    fn row(&self, info: RowInfo, heading: &Heading, passage: Passage, time: Option<i64>) -> Result<Row<'static>> {
         let (body, mentions) = self.analyse(&passage.text, time);
         let mut row = Row::default();
-        row.facts = Facts {
+        row.info = RowInfo {
             heading_cells: heading.text.codes.len() as u32,
             heading_mentions: heading.mentions.len() as u16,
-            ..facts
+            ..info
         };
         row.set_cells(&[heading.text.cells(), body.cells()]);
         row.set(Column::Mentions, bytemuck::cast_slice(&[&heading.mentions[..], &mentions].concat()));

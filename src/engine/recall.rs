@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Searcher, gate};
 use crate::error::require;
-use crate::index::{Facts, Reader, RowId, Snapshot, keys};
+use crate::index::{Reader, RowId, RowInfo, Snapshot, keys};
 use crate::lifecycle::{Timeline, Viewpoint};
 use crate::retrieve::local::LocalSource;
 use crate::{Error, Fact, Hit, PackedContext, Profile, ProfileGroup, Result, SearchRequest, Viewer};
@@ -76,7 +76,7 @@ fn request_of(viewer: &Viewer) -> SearchRequest {
 /// The pinned facts that hold, by scope and id.
 fn pinned_facts(reader: &Reader, timeline: &Timeline) -> Result<BTreeMap<(Option<String>, String), Fact>> {
     let (snapshot, mut pinned) = (reader.snapshot, BTreeMap::new());
-    let is_pinned = |&row: &RowId| snapshot.facts(row).has(Facts::PINNED) && snapshot.facts(row).ordinal == 0;
+    let is_pinned = |&row: &RowId| snapshot.info(row).has(RowInfo::PINNED) && snapshot.info(row).ordinal == 0;
     let mut candidates = snapshot.with_lifecycle.clone();
     candidates.intersect(&reader.visible);
     for row in candidates.iter().filter(is_pinned) {

@@ -91,7 +91,11 @@ impl Index {
         if count == 0 || !self.refusals.lock().is_due() {
             return Ok(());
         }
-        self.store.try_upkeep()?.map_or(Ok(()), |_lock| self.fill(&snapshot, &snapshot.refused, &mut 0, count))
+        match self.store.try_upkeep()?.map_or(Ok(()), |_lock| self.fill(&snapshot, &snapshot.refused, &mut 0, count)) {
+            // They stay refused, and are reported as that.
+            Err(Error::Model(_)) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Whether any passage still waits for its vector.

@@ -8,7 +8,8 @@ use super::gate::Gate;
 use super::writer::Writer;
 use super::{Index, graves};
 use crate::api::check_name;
-use crate::index::{Reader, keys};
+use crate::header::Header;
+use crate::index::{Reader, RowId, Snapshot, keys};
 use crate::{AddReport, Document, Result, Viewer};
 
 impl Index {
@@ -60,16 +61,28 @@ impl Index {
             let snapshot = transaction.snapshot.clone();
             Gate::new(&snapshot)?.check_thawed(scope)?;
             let (mut rows, reader) = (BTreeSet::new(), writer.map(|writer| Reader::new(&snapshot, writer)));
+            let mut parts = BTreeSet::new();
             for row in ids.iter().filter_map(|id| snapshot.row_with(&keys::document(scope, id.as_ref()))) {
                 let header = snapshot.header(row)?;
                 if author.owns(&header) || reader.as_ref().is_some_and(|reader| reader.visible.contains(row)) {
                     check_owned(&header, &author)?;
                     rows.insert(row);
+                    parts.extend(later_parts(&snapshot, &header)?);
                 }
             }
-            graves::bury(transaction, &Vec::from_iter(rows.iter().copied())).map(|()| rows.len())
+            graves::bury(transaction, &Vec::from_iter(&rows | &parts)).map(|()| rows.len())
         })?;
         self.tidy_if_idle();
         Ok(deleted)
     }
+}
+
+/// The documents that hold the rest of a long file.
+fn later_parts(snapshot: &Snapshot, first: &Header) -> Result<Vec<RowId>> {
+    let (prefix, mut parts) = (format!("{}#", first.fields.id), Vec::new());
+    for row in first.label.iter().flat_map(|_| snapshot.rows_with(&keys::derived_from(&first.fields.id))) {
+        let header = snapshot.header(row)?;
+        parts.extend((header.origin == first.origin && header.fields.id.starts_with(&prefix)).then_some(row));
+    }
+    Ok(parts)
 }

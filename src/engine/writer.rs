@@ -22,6 +22,8 @@ use crate::{Error, Result, Stage, Viewer, vectors};
 /// Entries are prepared this many, or this many bytes, at a time, while the caller reads the next.
 const STEP_ENTRIES: usize = 8192;
 const STEP_BYTES: usize = 4 << 20;
+/// A larger document counts threefold in a batch: its file is held whole, and the next part is being analysed.
+const LARGE_DOCUMENT: usize = 16 << 20;
 /// Up to this many passages are embedded before their commit. More are searchable by their words first.
 const EMBEDDED_AT_ONCE: usize = 64;
 
@@ -169,6 +171,7 @@ impl<'a, T> Writer<'a, T> {
                 }
                 Staged::End { seen, .. } => *seen = std::mem::take(&mut self.seen),
             }
+            bytes *= if bytes > LARGE_DOCUMENT { 3 } else { 1 };
             if self.batch_bytes + bytes > BATCH_BYTES {
                 self.commit()?;
             }

@@ -16,7 +16,7 @@ pub(super) struct Dates {
 impl Dates {
     pub fn new(segment: &Segment) -> Self {
         let mut dated: Vec<_> =
-            segment.facts().iter().zip(0..).filter_map(|(facts, row)| Some((facts.time()?, row))).collect();
+            segment.info().iter().zip(0..).filter_map(|(info, row)| Some((info.time()?, row))).collect();
         let mentions_of = |row| segment.column::<Interval>(Column::Mentions, row).iter().map(move |&time| (time, row));
         let mut mentions: Vec<_> = (0..segment.rows() as u32).flat_map(mentions_of).collect();
         dated.sort_unstable();

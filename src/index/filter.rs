@@ -1,5 +1,6 @@
 //! Filters: parsed from JSON, and run over a segment's keys or over a single object.
 
+use std::collections::BTreeSet;
 use std::ops::{Bound, RangeBounds};
 
 use serde_json::{Map, Value};
@@ -95,12 +96,40 @@ impl Filter {
     }
 
     /// Refuses a filter that passes every document whatever its fields, as an empty list or `x or not x` does.
-    pub fn check_selective(&self) -> Result<()> {
+    ///
+    /// So is one that passes documents for lacking a field that none of them has, which is how a typo reads.
+    pub fn check_selective(&self, snapshot: &Snapshot) -> Result<()> {
         require!(
             !self.is_always_true(&mut Vec::new()),
             "the filter has no real condition, and would select everything"
         );
-        Ok(())
+        let is_unknown = |field: &&str| {
+            !Self::Field((*field).to_owned(), Test::Exists).rows(snapshot).intersects(&snapshot.passages)
+        };
+        let negated: BTreeSet<&str> = self.negated_fields(false).into_iter().collect();
+        let selects_all = || {
+            snapshot.passages.count() > 0 && {
+                let passing = self.rows(snapshot);
+                snapshot.passages.iter().all(|row| passing.contains(row))
+            }
+        };
+        match negated.into_iter().find(is_unknown).filter(|_| selects_all()) {
+            Some(field) => {
+                Err(Error::Invalid(format!("no document has `{field}`, so the filter would select everything")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn negated_fields(&self, is_negated: bool) -> Vec<&str> {
+        match self {
+            Self::All(filters) | Self::Any(filters) => {
+                filters.iter().flat_map(|filter| filter.negated_fields(is_negated)).collect()
+            }
+            Self::Not(filter) => filter.negated_fields(!is_negated),
+            Self::Field(field, _) if is_negated => vec![field],
+            _ => Vec::new(),
+        }
     }
 
     /// Tries both outcomes of each test in turn, on top of those `assumed`.

@@ -18,7 +18,7 @@ use crate::error::AtPath;
 use crate::{Error, Result, Settings};
 
 /// The version of the files and of the analysis that fills them.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 pub(super) const FILE: &str = "manifest";
 const MAGIC: &str = "laozhen index, format ";
@@ -28,6 +28,9 @@ pub(super) type Stamp = [u8; 64];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Manifest {
+    /// From the first line. Only the upgrade meets an older one.
+    #[serde(skip)]
+    pub version: u32,
     pub generation: u64,
     pub vectors: Vectors,
     pub settings: Settings,
@@ -81,6 +84,7 @@ impl SegmentEntry {
 impl Manifest {
     pub fn new(vectors: Vectors, settings: Settings) -> Self {
         Self {
+            version: FORMAT_VERSION,
             generation: 0,
             vectors,
             settings,
@@ -107,7 +111,7 @@ impl Manifest {
         };
         let (found, checksum, json, stamp) =
             fields().ok_or_else(|| Error::corrupt(&path, "it is not a whole manifest"))?;
-        if found != FORMAT_VERSION {
+        if !(1..=FORMAT_VERSION).contains(&found) {
             return Err(Error::Format { path, found, supported: FORMAT_VERSION });
         }
         if checksum != format!("{:016x}", xxh3_64(json.as_bytes())) {
@@ -117,14 +121,14 @@ impl Manifest {
         if let Some(name) = manifest.files().chain(&manifest.erasing).find(|name| !Draft::is_name(name)) {
             return Err(Error::corrupt(&path, format!("it names the foreign file {name:?}")));
         }
-        Ok((manifest, stamp))
+        Ok((Self { version: found, ..manifest }, stamp))
     }
 
     /// Makes this the folder's manifest, but not yet durably: [`sync_folder`] does that.
     pub(super) fn publish(&self, folder: &Path) -> Result<()> {
         let json = serde_json::to_string(self).map_err(Error::internal)?;
         let mut draft = Draft::create(folder, "tmp")?;
-        let contents = format!("{MAGIC}{FORMAT_VERSION}, checksum {:016x}\n{json}", xxh3_64(json.as_bytes()));
+        let contents = format!("{MAGIC}{}, checksum {:016x}\n{json}", self.version, xxh3_64(json.as_bytes()));
         draft.write_durably(contents.as_bytes())?;
         // The names of new segments must be durable before a manifest that lists them is.
         sync_folder(folder)?;

@@ -31,7 +31,7 @@ pub use manifest::FORMAT_VERSION;
 pub(crate) use manifest::Manifest;
 pub(crate) use order::TopRows;
 pub(crate) use reader::{Reader, Term};
-pub(crate) use row::{Column, Facts, Row, Source, decode_spans, encode_spans};
+pub(crate) use row::{Column, Row, RowInfo, Source, decode_spans, encode_spans};
 pub(crate) use rowset::RowSet;
 pub(crate) use snapshot::{RowId, Snapshot};
 pub(crate) use stamp::stamp;

@@ -4,6 +4,9 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::Path;
 
+#[cfg(unix)]
+const SETGID: u32 = 0o2000;
+
 /// Makes `folder` for its owner alone. Missing parents get the usual permissions.
 pub(super) fn create_folder(folder: &Path) -> io::Result<()> {
     folder.parent().filter(|parent| !parent.as_os_str().is_empty()).map_or(Ok(()), fs::create_dir_all)?;
@@ -17,7 +20,6 @@ pub(super) fn create_folder(folder: &Path) -> io::Result<()> {
 #[cfg(unix)]
 pub(super) fn open(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
-    const SETGID: u32 = 0o2000;
 
     let file = options.mode(0o600).open(path)?;
     let folder = path.parent().unwrap_or(path).metadata()?;
@@ -36,4 +38,18 @@ pub(super) fn open(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
 #[cfg(not(unix))]
 pub(super) fn open(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     options.open(path)
+}
+
+/// Closes an existing index to other users. Its group keeps its access only if the folder has the setgid bit.
+pub(super) fn close_folder(folder: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = folder.metadata()?.permissions().mode();
+        fs::set_permissions(
+            folder,
+            fs::Permissions::from_mode(mode & if mode & SETGID == 0 { !0o077 } else { !0o007 }),
+        )?;
+    }
+    folder.metadata().map(drop)
 }

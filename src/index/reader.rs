@@ -271,7 +271,7 @@ impl<'a> Reader<'a> {
         let cells = part.segment.cells(row);
         crate::simd::prefetch(cells.codes);
         crate::simd::prefetch(cells.flags);
-        crate::simd::prefetch(&part.segment.facts()[row as usize..=row as usize]);
+        crate::simd::prefetch(&part.segment.info()[row as usize..=row as usize]);
         part.vectors.iter().filter(|_| with_vector).for_each(|file| file.matrix().prefetch(row));
     }
 

@@ -13,7 +13,7 @@ use crate::vectors::Quantized;
 /// The fixed-size part of a row.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub(crate) struct Facts {
+pub(crate) struct RowInfo {
     /// The document's time in microseconds, if `flags` has [`Self::DATED`].
     pub time: i64,
     /// This row's place among the document's.
@@ -26,7 +26,7 @@ pub(crate) struct Facts {
     pub flags: u16,
 }
 
-impl Facts {
+impl RowInfo {
     /// Not a passage but bookkeeping, which no search returns.
     pub const RECORD: u16 = 1;
     pub const SCOPED: u16 = 1 << 1;
@@ -46,7 +46,7 @@ impl Facts {
         self.has(Self::DATED).then_some(self.time)
     }
 
-    /// All the rows of the document that `row`, which has these facts, belongs to.
+    /// All the rows of the document that `row`, which this describes, belongs to.
     pub fn document(self, row: u32) -> Range<u32> {
         row - self.ordinal..row - self.ordinal + self.document_rows
     }
@@ -88,7 +88,7 @@ pub(crate) struct Source {
 /// A row on its way into a segment: newly made, or borrowed from one that is being merged.
 #[derive(Clone, Default)]
 pub(crate) struct Row<'a> {
-    pub facts: Facts,
+    pub info: RowInfo,
     /// The codes, then the flags two to a word.
     pub(super) cells: Cow<'a, [u16]>,
     pub(super) columns: [Cow<'a, [u8]>; Column::NAMES.len()],
@@ -97,16 +97,18 @@ pub(crate) struct Row<'a> {
 
 impl Row<'_> {
     pub fn record(keys: &[Key], json: Vec<u8>) -> Self {
-        let mut row =
-            Self { facts: Facts { document_rows: 1, flags: Facts::RECORD, ..Facts::default() }, ..Self::default() };
+        let mut row = Self {
+            info: RowInfo { document_rows: 1, flags: RowInfo::RECORD, ..RowInfo::default() },
+            ..Self::default()
+        };
         row.set(Column::Text, json);
         keys.iter().for_each(|key| row.add_key(key));
         row
     }
 
     pub fn into_owned(self) -> Row<'static> {
-        let Self { facts, cells, columns, vector } = self;
-        Row { facts, cells: cells.into_owned().into(), columns: columns.map(|bytes| bytes.into_owned().into()), vector }
+        let Self { info, cells, columns, vector } = self;
+        Row { info, cells: cells.into_owned().into(), columns: columns.map(|bytes| bytes.into_owned().into()), vector }
     }
 
     /// The bytes that it takes in a segment, without its postings.

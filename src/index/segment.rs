@@ -15,7 +15,7 @@ use super::keys::Key;
 use super::pack::{Pack, PackWriter};
 use super::postings::{self, Postings, Vocabulary};
 use super::row::unpack_cells;
-use super::{Column, Facts, Row, RowSet};
+use super::{Column, Row, RowInfo, RowSet};
 use crate::analysis::Cells;
 use crate::{Error, Result, parallel};
 
@@ -26,7 +26,7 @@ const CACHED_FILTERS: usize = 32;
 
 pub(super) struct Segment {
     pack: Arc<Pack>,
-    facts: Range<usize>,
+    info: Range<usize>,
     cells: Blobs,
     columns: [Blobs; Column::NAMES.len()],
     pub postings: Postings,
@@ -88,7 +88,7 @@ impl Segment {
         let draft = Draft::create(folder, "seg")?;
         let mut pack = PackWriter::new(&draft);
         let mut write_columns = || {
-            pack.values("facts", &rows.iter().map(|row| row.facts).collect::<Vec<_>>())?;
+            pack.values("facts", &rows.iter().map(|row| row.info).collect::<Vec<_>>())?;
             Blobs::write(&mut pack, "cells", rows.iter().map(|row| bytemuck::cast_slice(&row.cells)))?;
             for (column, name) in Column::NAMES.iter().enumerate() {
                 Blobs::write(&mut pack, name, rows.iter().map(|row| &row.columns[column][..]))?;
@@ -106,32 +106,32 @@ impl Segment {
     pub fn open(path: &Path) -> Result<Self> {
         let pack = Arc::new(Pack::open(path)?);
         pack.verify(|name| !COLD_SECTIONS.contains(&name))?;
-        let (facts_range, cells) = (pack.range("facts"), Blobs::open(&pack, "cells"));
+        let (info_range, cells) = (pack.range("facts"), Blobs::open(&pack, "cells"));
         let columns = Column::NAMES.map(|name| Blobs::open(&pack, name));
-        let facts: &[Facts] = pack.values(&facts_range);
-        let rows = || 0..facts.len() as u32;
+        let info: &[RowInfo] = pack.values(&info_range);
+        let rows = || 0..info.len() as u32;
         let with = |flag: u16, is_set: bool| {
-            RowSet::of(facts.len(), rows().filter(|&row| facts[row as usize].has(flag) == is_set))
+            RowSet::of(info.len(), rows().filter(|&row| info[row as usize].has(flag) == is_set))
         };
         let length = |row: u32| unpack_cells(cells.get(&pack, row)).len();
         let mut lengths: Vec<u8> = rows().map(|row| (length(row) / LENGTH_STEP).min(255) as u8).collect();
-        lengths.resize(facts.len().next_multiple_of(64), 0);
+        lengths.resize(info.len().next_multiple_of(64), 0);
         Ok(Self {
             postings: Postings::open(&pack)?,
-            passages: with(Facts::RECORD, false),
-            scoped: with(Facts::SCOPED, true),
-            restricted: with(Facts::HAS_READERS, true),
-            with_lifecycle: with(Facts::HAS_LIFECYCLE, true),
-            continuations: RowSet::of(facts.len(), rows().filter(|&row| facts[row as usize].ordinal > 0)),
+            passages: with(RowInfo::RECORD, false),
+            scoped: with(RowInfo::SCOPED, true),
+            restricted: with(RowInfo::HAS_READERS, true),
+            with_lifecycle: with(RowInfo::HAS_LIFECYCLE, true),
+            continuations: RowSet::of(info.len(), rows().filter(|&row| info[row as usize].ordinal > 0)),
             dense: DenseTerms::default(),
             dates: OnceLock::new(),
             recorded: OnceLock::new(),
             lengths,
-            passage_count: facts.iter().filter(|facts| !facts.has(Facts::RECORD)).count(),
+            passage_count: info.iter().filter(|info| !info.has(RowInfo::RECORD)).count(),
             total_cells: rows().map(length).sum(),
             is_cold_verified: AtomicBool::new(false),
             filters: Mutex::default(),
-            facts: facts_range,
+            info: info_range,
             cells,
             columns,
             pack,
@@ -151,12 +151,12 @@ impl Segment {
     }
 
     pub fn rows(&self) -> usize {
-        self.facts.len() / size_of::<Facts>()
+        self.info.len() / size_of::<RowInfo>()
     }
 
     #[inline]
-    pub fn facts(&self) -> &[Facts] {
-        self.pack.values(&self.facts)
+    pub fn info(&self) -> &[RowInfo] {
+        self.pack.values(&self.info)
     }
 
     #[inline]
@@ -196,7 +196,7 @@ impl Segment {
     /// A row for another segment, without its vector.
     pub fn row(&self, row: u32) -> Row<'_> {
         Row {
-            facts: self.facts()[row as usize],
+            info: self.info()[row as usize],
             cells: Cow::Borrowed(self.cells.get(&self.pack, row)),
             columns: self.columns.each_ref().map(|column| Cow::Borrowed(column.get(&self.pack, row))),
             vector: None,
@@ -211,7 +211,7 @@ impl Segment {
 
     /// Adds to `set` the whole document that starts at `row`. The segment starts at `base` in the set.
     pub fn insert_document(&self, set: &mut RowSet, base: u32, row: u32) {
-        self.facts()[row as usize].document(base + row).for_each(|row| set.insert(row));
+        self.info()[row as usize].document(base + row).for_each(|row| set.insert(row));
     }
 
     /// The result of a filter, which holds for as long as the segment exists.

@@ -12,7 +12,7 @@ use super::manifest::{SegmentEntry, Stamp};
 use super::postings::Vocabulary;
 use super::segment::Segment;
 use super::vector_file::VectorFile;
-use super::{Column, Facts, Manifest, Row, RowSet, Source, keys};
+use super::{Column, Manifest, Row, RowInfo, RowSet, Source, keys};
 use crate::analysis::Cells;
 use crate::header::{Header, Place};
 use crate::time::{Clock, Interval};
@@ -164,14 +164,14 @@ impl Snapshot {
     }
 
     #[inline]
-    pub fn facts(&self, row: RowId) -> Facts {
+    pub fn info(&self, row: RowId) -> RowInfo {
         let (part, row) = self.locate(row);
-        part.segment.facts()[row as usize]
+        part.segment.info()[row as usize]
     }
 
     /// All the rows of the document that a row belongs to.
     pub fn document_rows(&self, row: RowId) -> Range<RowId> {
-        self.facts(row).document(row)
+        self.info(row).document(row)
     }
 
     #[inline]
@@ -192,8 +192,8 @@ impl Snapshot {
 
     /// What breaks ties: the document's id, then the passage's place in it, then scoped before unscoped.
     pub fn tie_key(&self, row: RowId) -> (&[u8], u32, bool) {
-        let facts = self.facts(row);
-        (self.column(Column::Id, row - facts.ordinal), facts.ordinal, !facts.has(Facts::SCOPED))
+        let info = self.info(row);
+        (self.column(Column::Id, row - info.ordinal), info.ordinal, !info.has(RowInfo::SCOPED))
     }
 
     pub fn text(&self, row: RowId) -> &str {
@@ -241,7 +241,7 @@ impl Snapshot {
         part.segment.verify_cold()?;
         part.vectors.iter().try_for_each(|file| file.verify())?;
         let copy = |row: u32| Row { vector: part.vector(row), ..part.segment.row(row).into_owned() };
-        Ok(self.facts(document).document(first).map(copy).collect())
+        Ok(self.info(document).document(first).map(copy).collect())
     }
 
     fn json<T: DeserializeOwned>(&self, column: Column, row: RowId) -> Result<T> {
@@ -304,7 +304,7 @@ impl Snapshot {
 
     /// The first row of every live document.
     pub fn documents(&self) -> impl Iterator<Item = RowId> + '_ {
-        self.passages.iter().filter(|&row| self.facts(row).ordinal == 0)
+        self.passages.iter().filter(|&row| self.info(row).ordinal == 0)
     }
 
     pub fn record<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>> {

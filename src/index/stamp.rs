@@ -3,14 +3,14 @@
 use serde_json::{Map, Value};
 
 use super::keys::{self, Key};
-use super::{Column, Facts, Row};
+use super::{Column, Row, RowInfo};
 use crate::header::{Fields, Header};
 use crate::{Error, Result};
 
 /// Replaces the header of a document's rows, with the flags and keys that follow from it.
 pub(crate) fn stamp(rows: &mut [Row], header: &Header) -> Result<()> {
     let flags = flags(&header.fields);
-    rows.iter_mut().for_each(|row| row.facts.flags = flags);
+    rows.iter_mut().for_each(|row| row.info.flags = flags);
     let Some(first) = rows.first_mut() else { return Ok(()) };
     let of_text: Vec<Key> = first.keys().filter(|key| keys::is_embedding(key)).map(<[u8]>::to_vec).collect();
     first.set(Column::Keys, []);
@@ -22,12 +22,12 @@ pub(crate) fn stamp(rows: &mut [Row], header: &Header) -> Result<()> {
 
 fn flags(fields: &Fields) -> u16 {
     let flags = [
-        (Facts::SCOPED, fields.scope.is_some()),
-        (Facts::HAS_READERS, fields.readers.is_some()),
-        (Facts::WITHHELD, fields.readers.as_ref().is_some_and(Vec::is_empty)),
-        (Facts::DATED, fields.time.is_some()),
-        (Facts::HAS_LIFECYCLE, fields.has_lifecycle()),
-        (Facts::PINNED, fields.pinned),
+        (RowInfo::SCOPED, fields.scope.is_some()),
+        (RowInfo::HAS_READERS, fields.readers.is_some()),
+        (RowInfo::WITHHELD, fields.readers.as_ref().is_some_and(Vec::is_empty)),
+        (RowInfo::DATED, fields.time.is_some()),
+        (RowInfo::HAS_LIFECYCLE, fields.has_lifecycle()),
+        (RowInfo::PINNED, fields.pinned),
     ];
     flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum()
 }

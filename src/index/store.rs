@@ -115,6 +115,11 @@ impl Store {
         try_lock(&self.folder.join(UPKEEP_LOCK))
     }
 
+    /// Closes the folder to other users of the machine, as a new one is.
+    pub fn make_private(&self) -> Result<()> {
+        private::close_folder(&self.folder).at(&self.folder)
+    }
+
     pub fn sweep(&self, manifest: &Manifest) -> Result<()> {
         sweep(&self.folder, manifest)
     }

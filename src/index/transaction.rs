@@ -75,7 +75,7 @@ impl Transaction {
         let snapshot = Arc::clone(&self.snapshot);
         let (part, local) = snapshot.locate(row);
         if let Some(entry) = self.manifest().segments.iter_mut().find(|entry| entry.file == part.entry.file) {
-            snapshot.facts(row).document(local).for_each(|row| entry.delete(row));
+            snapshot.info(row).document(local).for_each(|row| entry.delete(row));
         }
     }
 

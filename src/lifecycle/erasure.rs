@@ -173,6 +173,8 @@ impl Phrase {
         // A row's number is its place, not its content.
         let row_suffix = header.first_origin().and_then(|origin| origin.row).map(|row| format!(":{row}"));
         let id = row_suffix.and_then(|suffix| fields.id.strip_suffix(&suffix)).unwrap_or(&fields.id);
+        // Nor did the author choose the root's name.
+        let id = header.origin.as_ref().and_then(|origin| id.strip_prefix(&format!("{}/", origin.root))).unwrap_or(id);
         // Front matter is in `metadata` too, but for its readers.
         let body = front_matter::split(text)
             .filter(|(yaml, _)| front_matter::names_field(yaml, fields))

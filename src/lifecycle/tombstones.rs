@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Secret;
 use crate::header::Header;
-use crate::{Document, Error, Result};
+use crate::{Document, Error, Result, Viewer};
 
 /// The keyed hashes by which a document is recognised. An erasure stores them as tombstones.
 ///
@@ -82,8 +82,6 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     const ID_PREFIX: &str = "laozhen:ledger:";
-    /// A group that nobody is in. It hides a ledger from searches of an index that takes it for a document.
-    pub const NOBODY: &str = "laozhen:nobody";
     const TOMBSTONES_IN_A_DOCUMENT: usize = 20_000;
 
     pub fn is_id(id: &str) -> bool {
@@ -104,7 +102,8 @@ impl Ledger {
         let mut pages: Vec<Self> = self.tombstones.chunks(Self::TOMBSTONES_IN_A_DOCUMENT).map(page).collect();
         pages.extend((!self.frozen.is_empty()).then(|| Self { frozen: self.frozen, ..Self::default() }));
         let document = |(number, page): (usize, Self)| Document {
-            readers: Some(vec![Self::NOBODY.into()]),
+            // Hides it from searches of an index that takes it for a document.
+            readers: Some(vec![Viewer::NOBODY.into()]),
             ..Document::new(format!("{}{number}", Self::ID_PREFIX), serde_json::json!(page).to_string())
         };
         (1..).zip(pages).map(document).collect()

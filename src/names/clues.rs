@@ -24,14 +24,25 @@ impl Name {
 
     /// A passage whose verdict is `Extended` or better meets at least one of these.
     pub fn clues(&self, query: Cells) -> Vec<Clue> {
-        let Form::Code(code) = &self.form else { return vec![stable_terms(query.slice(self.cells.clone()))] };
-        let mut clues = vec![stable_terms(query.slice(code.required.clone()))];
-        clues.extend(WHOLE_RANGE.iter().map(|word| stable_terms(Text::new(word).cells())));
+        let Form::Code(code) = &self.form else {
+            return vec![Clue::Terms(stable_terms(query.slice(self.cells.clone())))];
+        };
+        let mut clues = vec![Clue::Terms(stable_terms(query.slice(code.required.clone())))];
+        clues.extend(WHOLE_RANGE.iter().map(|word| Clue::Terms(stable_terms(Text::new(word).cells()))));
         // A range, list or family shares the stem, or else the counter: 3至5号楼.
         let counter = code.number.end..code.required.end;
-        let shared = [code.stem.clone(), if code.stem.is_empty() { counter } else { 0..0 }];
-        clues
-            .extend(shared.into_iter().filter(|cells| !cells.is_empty()).map(|cells| stable_terms(query.slice(cells))));
+        let shared = match &code.stem {
+            stem if stem.is_empty() => vec![counter],
+            // 第 alone is in most passages, and only what has the same counter is related.
+            stem if query.is_one_of(stem.start, "第") => vec![stem.clone(), counter],
+            stem => vec![stem.clone()],
+        };
+        let shared: Vec<_> = shared
+            .into_iter()
+            .filter(|cells| !cells.is_empty())
+            .flat_map(|cells| stable_terms(query.slice(cells)))
+            .collect();
+        clues.extend((!shared.is_empty()).then_some(Clue::Terms(shared)));
         let digits = &query.codes[code.number.clone()];
         if code.is_version {
             let major = digits.split(|&code| code == u16::from(b'.')).next().unwrap_or_default();
@@ -44,7 +55,7 @@ impl Name {
 }
 
 /// Terms that any spelling of `cells` has. Pairs of letter runs are left out, since those can be split either way.
-fn stable_terms(cells: Cells) -> Clue {
+fn stable_terms(cells: Cells) -> Vec<Vec<u16>> {
     let pairs = terms::pairs(cells)
         .filter(|(left, right)| cells.kind(left.start) != cells.kind(right.start) || cells.is(left.start, Kind::Han))
         .map(|(left, right)| terms::pair_key(cells, left, right));
@@ -52,7 +63,7 @@ fn stable_terms(cells: Cells) -> Clue {
     if found.is_empty() {
         found.extend(cells.units().take(1));
     }
-    Clue::Terms(found.into_iter().map(|term| cells.codes[term].to_vec()).collect())
+    found.into_iter().map(|term| cells.codes[term].to_vec()).collect()
 }
 
 #[cfg(test)]
@@ -75,6 +86,7 @@ mod tests {
             ("v7.5.3 保修", "v7.1 及以上，保修"),
             ("v7.5.3 保修", "7.x 版本，保修"),
             ("4号楼", "3号楼至5号楼"),
+            ("第4条", "第3条至第5条"),
             ("5678", "电话 13912345678"),
             ("李明", "李明的报销单"),
         ] {

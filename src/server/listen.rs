@@ -33,11 +33,15 @@ pub(super) async fn serve(listener: TcpListener, router: Router, stop: impl Futu
                 continue;
             };
             configure(&stream);
-            let service = TowerToHyperService::new(router.clone());
-            let connection = connections.watch(http.serve_connection(TokioIo::new(stream), service));
+            let (http, router, places, watcher) =
+                (http.clone(), router.clone(), Arc::clone(&places), connections.watcher());
             tokio::spawn(async move {
-                let _place = place;
-                connection.await
+                if speaks(&stream, &places).await {
+                    let _ = watcher
+                        .watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)))
+                        .await;
+                }
+                drop(place);
             });
         }
     };
@@ -46,7 +50,20 @@ pub(super) async fn serve(listener: TcpListener, router: Router, stop: impl Futu
         () = stop => {}
     }
     drop(listener);
+    places.close();
     let _ = tokio::time::timeout(GRACE, connections.shutdown()).await;
+}
+
+/// Waits for a connection's first byte, but not while others wait for its place.
+async fn speaks(stream: &TcpStream, places: &Semaphore) -> bool {
+    const STEP: Duration = Duration::from_millis(500);
+    for _ in 0..SILENCE_TIMEOUT.as_millis() / STEP.as_millis() {
+        match tokio::time::timeout(STEP, stream.readable()).await {
+            Err(_) if places.available_permits() > 0 && !places.is_closed() => {}
+            outcome => return outcome.is_ok(),
+        }
+    }
+    false
 }
 
 /// Leaves the indexes their files, and each connection one for its body.

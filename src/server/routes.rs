@@ -174,7 +174,7 @@ impl From<Who> for Viewer {
 }
 
 fn names(joined: &str) -> Vec<String> {
-    joined.split_terminator(',').map(Into::into).collect()
+    joined.split_terminator([',', '，', '、']).map(|name| name.trim().into()).collect()
 }
 
 #[derive(Deserialize, IntoParams)]

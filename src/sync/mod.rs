@@ -30,6 +30,7 @@ use self::walk::Stamp;
 use crate::Result;
 use crate::engine::Index;
 pub use crate::files::{Columns, Converter, JsonLines};
+use crate::growth::MoreToCome;
 use crate::header::Header;
 
 /// The root of the ids of uploaded files.
@@ -48,6 +49,8 @@ pub struct SyncOptions {
     pub dry_run: bool,
     /// Goes on although the folder is empty, has lost most of its files, or is not where its root was.
     pub force: bool,
+    #[doc(hidden)]
+    pub _more: MoreToCome,
 }
 
 /// Who may read an uploaded file. With none of these, it keeps the readers and scope of the file that it replaces.
@@ -156,7 +159,7 @@ impl Index {
         for row in snapshot.refused.iter() {
             let header = snapshot.header(row)?;
             if is_wanted(&header) && report.failed.len() < most {
-                let (id, ordinal) = (&header.fields.id, snapshot.facts(row).ordinal);
+                let (id, ordinal) = (&header.fields.id, snapshot.info(row).ordinal);
                 let file = header.origin.as_ref().map_or(id.clone(), |origin| origin.name());
                 let of_document = if file == *id { String::new() } else { format!(" of {id}") };
                 report.failed.push(FileProblem { file, cause: format!("passage {ordinal}{of_document}: {CAUSE}") });

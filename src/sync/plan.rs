@@ -97,7 +97,7 @@ impl Plan {
             let previous = record.as_ref().filter(|record| record.recipe == recipe).filter(is_whole).cloned();
             if previous.as_ref().is_some_and(|previous| previous.stamp == stamp && previous.is_settled) {
                 plan.report.unchanged_files += 1;
-            } else if is_readable {
+            } else if is_readable || (is_known && previous.as_ref().is_none_or(|previous| previous.stamp != stamp)) {
                 plan.to_read.push(ToRead {
                     path,
                     place,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Columns, SyncOptions};
 use crate::Result;
-use crate::access::Rules;
+use crate::access::{Folder, Rules};
 use crate::analysis::decode;
 use crate::api::check_name;
 use crate::engine::Index;
@@ -26,6 +26,17 @@ struct Record {
     columns: BTreeMap<String, Columns>,
     /// Whether the folder itself has been synced, rather than only files in it.
     is_whole: bool,
+    /// See [`Folder::former_roots`].
+    #[serde(default)]
+    former_roots: BTreeMap<String, String>,
+}
+
+impl Record {
+    /// Its path below the folder of another root, if it lies inside that.
+    fn below(&self, folder: &Path, root: &str) -> Option<String> {
+        let below = portable(Path::new(&self.folder).strip_prefix(folder).ok()?);
+        (!below.is_empty() && self.name != root).then_some(below)
+    }
 }
 
 pub(super) struct Root {
@@ -38,6 +49,7 @@ pub(super) struct Root {
     columns: BTreeMap<String, Columns>,
     index: PathBuf,
     is_whole: bool,
+    former_roots: BTreeMap<String, String>,
 }
 
 impl Root {
@@ -90,7 +102,13 @@ impl Root {
             columns.insert(within.clone(), options.columns.clone());
         }
         let is_whole = within.is_empty() || record.is_some_and(|record| record.is_whole);
-        Ok(Self { columns, name, folder, within, start, index, is_whole })
+        let mut former_roots = record.map(|record| record.former_roots.clone()).unwrap_or_default();
+        for (below, inner) in known.iter().filter_map(|inner| Some((inner.below(&folder, &name)?, inner))) {
+            former_roots
+                .extend(inner.former_roots.iter().map(|(path, name)| (format!("{below}/{path}"), name.clone())));
+            former_roots.insert(below, inner.name.clone());
+        }
+        Ok(Self { columns, name, folder, within, start, index, is_whole, former_roots })
     }
 
     /// The columns that were given for a file, or else for the nearest folder above it.
@@ -109,7 +127,8 @@ impl Root {
     /// The index's rules, as they apply once this root is known.
     pub fn rules(&self, snapshot: &Snapshot) -> Result<Rules> {
         let mut folders = synced_folders(snapshot)?;
-        folders.insert(self.name.clone(), self.folder.to_string_lossy().into_owned());
+        let Record { name, folder: path, former_roots, .. } = self.record();
+        folders.insert(name, Folder { path, former_roots });
         Rules::new(&snapshot.manifest.settings.rules, folders)
     }
 
@@ -134,16 +153,20 @@ impl Root {
 
     fn record(&self) -> Record {
         let [folder, index] = [&self.folder, &self.index].map(|path| path.to_string_lossy().into_owned());
-        Record { name: self.name.clone(), folder, index, columns: self.columns.clone(), is_whole: self.is_whole }
+        Record {
+            name: self.name.clone(),
+            folder,
+            index,
+            columns: self.columns.clone(),
+            is_whole: self.is_whole,
+            former_roots: self.former_roots.clone(),
+        }
     }
 
     fn inner_roots(&self, snapshot: &Snapshot, listed: &HashSet<&str>) -> Result<Vec<InnerRoot>> {
         let mut found = Vec::new();
         for record in snapshot.records::<Record>(&keys::record(&["root"]))? {
-            let below = Path::new(&record.folder).strip_prefix(&self.folder).map(portable).unwrap_or_default();
-            if below.is_empty() || record.name == self.name {
-                continue;
-            }
+            let Some(below) = record.below(&self.folder, &self.name) else { continue };
             let files =
                 snapshot.keys_under(&keys::origins(Some(&record.name))).into_iter().filter_map(|mut file| file.pop());
             // What this walk passes over, such as a hidden folder, stays with its own root.

@@ -9,7 +9,7 @@ use serde_json::json;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::import::{Importer, import};
-use super::plan::{FileRecord, Plan, ToRead};
+use super::plan::{FileRecord, Plan, ToRead, unsupported};
 use super::root::Root;
 use super::{Converter, SyncReport};
 use crate::access::Rules;
@@ -111,7 +111,8 @@ impl Run<'_> {
                 Reading::Parsed(contents, self.source(&origin).parse(Format::Markdown, &converter.run(&file.place)?)?)
             }
             (_, _, Some(format)) => Reading::Parsed(contents, self.source(&origin).parse(format, &bytes)?),
-            _ => Reading::Streamed(contents),
+            _ if Format::of(&file.path).is_some() => Reading::Streamed(contents),
+            _ => return Err(Error::Invalid(unsupported(&file.path))),
         })
     }
 
@@ -160,10 +161,9 @@ impl Run<'_> {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => {
                 importer.fail(origin.name(), &error);
-                let input = Format::of(&file.path).zip(File::open(&file.place).ok()).filter(|_| file.is_known);
-                FileEnd::Failed {
-                    readers: input.and_then(|(format, input)| apparent_readers(format, BufReader::new(input))),
-                }
+                let (format, input) = (Format::of(&file.path).unwrap_or(Format::Markdown), File::open(&file.place));
+                let input = input.ok().filter(|_| file.is_known);
+                FileEnd::Failed { readers: input.and_then(|input| apparent_readers(format, BufReader::new(input))) }
             }
         };
         importer.writer.end_file(&author, end);

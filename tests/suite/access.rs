@@ -236,3 +236,50 @@ fn other_users_cannot_read_an_index_or_its_backup() {
         }
     }
 }
+
+#[test]
+fn a_rule_still_holds_when_the_folder_above_its_root_is_indexed() {
+    let index = Scratch::with_model("none");
+    set_rules(&index, json!([{"path": "**", "public": true}, {"path": "人事/**", "readers": ["hr"]}]));
+    index.write("上/上/盘/人事/a.md", OPEN);
+    for folder in ["上/上/盘", "上/上", "上/上"] {
+        try_sync(&index, folder).unwrap();
+        assert_eq!((seen_by(&index, &[]).len(), seen_by(&index, &["hr"]).len()), (0, 1), "{folder}");
+    }
+}
+
+#[test]
+fn readers_survive_a_change_between_a_file_and_a_direct_write() {
+    let index = Scratch::with_model("none");
+    upload(&index, "a.md", OPEN, json!({"readers": ["hr"]})).unwrap();
+    index.put(json!([{"id": "uploads/a.md", "text": "调薪改期"}, {"id": "盘/b.md", "text": OPEN, "readers": ["hr"]}]));
+    index.write("盘/b.md", OPEN);
+    assert_eq!(sync(&index).failed.len(), 1);
+    assert_eq!((seen_by(&index, &[]).len(), seen_by(&index, &["hr"]).len()), (0, 2));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_tightened_while_its_converter_is_missing_is_narrowed() {
+    let index = Scratch::with_model("none");
+    let folder = index.write("盘/a.abc", OPEN).parent().unwrap().to_owned();
+    index.sync(folder, &SyncOptions { converters: vec!["abc=cat {}".parse().unwrap()], ..Default::default() }).unwrap();
+    assert_eq!((sync(&index).failed.len(), seen_by(&index, &[]).len()), (0, 1));
+    index.write("盘/a.abc", TIGHT);
+    assert_eq!((sync(&index).failed.len(), seen_by(&index, &[]).len()), (1, 0));
+}
+
+#[test]
+fn neither_a_mistyped_field_nor_the_name_of_a_root_selects_everything_to_forget() {
+    let index = published("a.md", OPEN);
+    let forget = |request: Value| index.forget(&laozhen::from_json::<ForgetRequest>(request).unwrap());
+    assert!(forget(json!({"filter": {"tga": {"ne": "x"}}})).unwrap_err().to_string().contains("`tga`"));
+    assert!(forget(json!({"phrase": "盘"})).unwrap().documents.is_empty());
+}
+
+#[test]
+fn deleting_a_long_file_takes_all_its_parts() {
+    let index = Scratch::with_model("none");
+    assert_eq!(upload(&index, "a.txt", &"调薪\n".repeat(200_100), json!({})).unwrap().added, 2);
+    assert_eq!((index.delete(&["uploads/a.txt"], None).unwrap(), index.stats().unwrap().documents), (1, 0));
+}

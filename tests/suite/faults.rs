@@ -129,8 +129,8 @@ fn any_damage_is_named_by_check_and_never_changes_an_answer() {
 fn an_unknown_format_is_refused_with_both_numbers() {
     let index = Scratch::of(json!([]));
     let manifest = index.path().join("manifest");
-    fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replacen("format 1,", "format 99,", 1)).unwrap();
-    assert!(matches!(Index::open(index.path()), Err(Error::Format { found: 99, supported: 1, .. })));
+    fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replacen("format 2,", "format 99,", 1)).unwrap();
+    assert!(matches!(Index::open(index.path()), Err(Error::Format { found: 99, supported: 2, .. })));
 }
 
 #[test]

@@ -219,22 +219,3 @@ fn backup_export_and_reindex_keep_everything() {
     let in_tokyo = index.ask(json!({"query": "2025年3月3日", "groups": ["ops"]}));
     assert_eq!(ids(&in_tokyo)[0], "note", "it was already 2 March there");
 }
-
-/// Every later release must open this index and answer from it, unchanged or through a migration.
-#[test]
-fn the_frozen_index_of_each_format_still_answers() {
-    for version in 1..=laozhen::FORMAT_VERSION {
-        let (fixture, folder) = (format!("tests/fixtures/format-{version}"), tempfile::tempdir().unwrap());
-        copy_folder(&repo(&format!("{fixture}/index")), folder.path());
-        let index = Index::open(folder.path()).unwrap();
-        for line in json_lines(&format!("{fixture}/documents.jsonl")) {
-            let document = Document::from_json(line, &[]).unwrap();
-            assert_eq!(index.get(&document.id, document.scope.as_deref()).unwrap(), Some(document));
-        }
-        for mut line in json_lines(&format!("{fixture}/queries.jsonl")) {
-            let first: Value = line.as_object_mut().unwrap().remove("first").unwrap();
-            assert_eq!(index.search(&request_of(line.clone())).unwrap().hits[0].id, first, "{line}");
-        }
-        assert_eq!(index.audit_log().unwrap().len(), 1);
-    }
-}

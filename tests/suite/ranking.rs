@@ -8,8 +8,8 @@
 //! 6. The shortcuts find what an exhaustive search finds, and no query is an error.
 
 use laozhen::eval::{self, Evaluation, Task};
-use laozhen::{Index, Verdict, WordList};
-use serde_json::json;
+use laozhen::{Index, SearchRequest, SearchResponse, Verdict, WordList};
+use serde_json::{Value, json};
 
 use crate::support::{Scratch, ids, json_lines, repo, request_of, sentence};
 
@@ -157,6 +157,70 @@ fn highlights_point_into_the_text_and_snippets_keep_qualifiers() {
     assert_eq!(index.ask("定制商品").hits[0].snippet, "以下情形不予退换：\n定制商品。");
 }
 
+fn ranked(response: SearchResponse) -> (Vec<(String, f32)>, Value) {
+    (response.hits.into_iter().map(|hit| (hit.id, hit.score)).collect(), json!(response.names))
+}
+
+#[test]
+fn the_one_passage_with_two_common_words_comes_first() {
+    let text = |id: u32| match id % 7 {
+        _ if id == 12_345 => "各部门应当加强监督，并且在每个季度结束以后按照规定的格式公开有关的信息".to_owned(),
+        0 => format!("监督检查记录{id}"),
+        1 => format!("信息公开目录{id}"),
+        _ => format!("日常工作安排{id}"),
+    };
+    let index = Scratch::of((0..30_000).map(|id| json!({"id": id, "text": text(id)})).collect());
+    for k in [1, 10, 100] {
+        assert_eq!(index.ids(json!({"query": "监督 信息", "k": k}))[0], "12345");
+    }
+}
+
+#[test]
+fn pruning_changes_no_hit_and_k_changes_no_score_or_name() {
+    let parts: Vec<&str> = "Mate60|Mate50|Mate 60 Pro|Mate50 至 Mate70|全系列|v7.5.3|v7.1 及以上|第3条|第2条至第5条|4号楼|E1024|13912345678|李明|保修|质保|质量保证|报销|发票|电脑|计算机|backup|backups|Wi-Fi|的|，|。|\n\n|3月5日|会议纪要".split('|').collect();
+    let mut random = fastrand::Rng::with_seed(13);
+    let mut text = |most: usize| {
+        (0..random.usize(1..most)).map(|_| parts[random.usize(..parts.len())]).collect::<Vec<_>>().join(" ")
+    };
+    let document = |id: u32| {
+        let (title, text) = (
+            if id.is_multiple_of(3) { text(3) } else { String::new() },
+            text(if id.is_multiple_of(50) { 400 } else { 14 }) + "完",
+        );
+        json!({"id": id, "title": title, "text": text, "time": format!("2025-03-{:02}", 1 + id % 28), "metadata": {"part": id % 3}})
+    };
+    let index = Scratch::of((0..3000).map(document).collect());
+    index.delete(&(0..3000).step_by(11).map(|id| id.to_string()).collect::<Vec<_>>(), None).unwrap();
+    for case in 0..240 {
+        let query = text(5) + ["完", "", " 上周", "", " 最新", " 5678"][case % 6];
+        let mut request = request_of(json!({"query": query + "?", "now": "2025-03-20"}));
+        request.filter = json!({"part": 1}).as_object().filter(|_| case % 5 == 0).cloned();
+        let (hits, names) = ranked(index.search(&request).unwrap());
+        assert_eq!(
+            (hits.clone(), names.clone()),
+            ranked(index.search_exhaustively(&request).unwrap()),
+            "{}",
+            request.query
+        );
+        for k in [3, 60] {
+            let (others, other_names) = ranked(index.search(&SearchRequest { k: Some(k), ..request.clone() }).unwrap());
+            let shared = k.min(hits.len());
+            assert_eq!((&others[..shared], &other_names), (&hits[..shared], &names), "{} at {k}", request.query);
+        }
+    }
+}
+
+#[test]
+fn a_searcher_keeps_its_commit() {
+    let index = Scratch::of_texts(&["旧的通知"]);
+    let searcher = index.searcher().unwrap();
+    index.put(json!([{"id": "0", "text": "新的办法"}]));
+    index.compact().unwrap();
+    assert_eq!(searcher.search(&"通知".into()).unwrap().hits[0].text, "旧的通知");
+    assert_eq!(searcher.get("0", None).unwrap().unwrap().text, "旧的通知");
+    assert!(index.ids("通知").is_empty());
+}
+
 #[test]
 fn the_shortcuts_agree_with_an_exhaustive_search() {
     let index = Scratch::of(json_lines("eval/names/corpus.jsonl").into());
@@ -166,10 +230,14 @@ fn the_shortcuts_agree_with_an_exhaustive_search() {
     let mut queries: Vec<_> =
         json_lines("eval/names/queries.jsonl").iter().take(40).map(|line| request_of(line["text"].clone())).collect();
     queries.extend((0..20).map(|_| request_of(sentence(&mut random, 2) + "发票")));
-    let best = |response: laozhen::Result<laozhen::SearchResponse>| response.unwrap().hits[0].score;
-    let shortfall: f32 =
-        queries.iter().map(|query| best(index.search_exhaustively(query)) - best(index.search(query))).sum();
-    assert!((0.0..0.2).contains(&shortfall), "the best scores of 60 queries fall short by {shortfall} in all");
+    for query in &queries {
+        assert_eq!(
+            ranked(index.search(query).unwrap()),
+            ranked(index.search_exhaustively(query).unwrap()),
+            "{}",
+            query.query
+        );
+    }
 
     // So few rows are scored one by one, where an unfiltered search looks them up.
     let few = Scratch::of((0..12).map(|id| json!(index.get(&id.to_string(), None).unwrap())).collect());

@@ -12,7 +12,7 @@ impl Catalog for LocalSource<'_> {
         Ok(Record {
             id: document,
             header: self.reader.snapshot.header(document)?,
-            time: self.reader.snapshot.facts(document).time(),
+            time: self.reader.snapshot.info(document).time(),
             is_visible: self.reader.visible.contains(document),
             is_allowed: self.reader.allowed().contains(document),
         })
@@ -29,7 +29,7 @@ impl Catalog for LocalSource<'_> {
     fn wording(&self, document: DocumentId) -> Result<u64> {
         let mut hasher = Xxh3::new();
         for row in self.reader.snapshot.document_rows(document) {
-            let body = &self.reader.snapshot.cells(row).codes[self.reader.snapshot.facts(row).heading_cells as usize..];
+            let body = &self.reader.snapshot.cells(row).codes[self.reader.snapshot.info(row).heading_cells as usize..];
             hasher.update(bytemuck::cast_slice(body));
         }
         Ok(hasher.digest())

@@ -31,12 +31,7 @@ impl Legs {
         let (reader, similarity) = (&source.reader, question.similarity.as_ref());
         let rows: Vec<RowId> = match (leg, similarity) {
             (Leg::Relevant(subset), Some(similarity)) => {
-                self.find_nearest(
-                    reader,
-                    question,
-                    similarity,
-                    depth.max(knob("LZ_BEAM", HYBRID_BEAM as f32) as usize),
-                )?;
+                self.find_nearest(reader, question, similarity, depth.max(HYBRID_BEAM))?;
                 self.best(source, question, subset, depth, Some(similarity))
             }
             (Leg::Relevant(subset) | Leg::Words(subset), _) => self.best(source, question, subset, depth, None),
@@ -63,7 +58,7 @@ impl Legs {
         count: usize,
     ) -> Result<()> {
         if self.nearest.1 < count {
-            let beam = if question.mode == Mode::Hybrid { knob("LZ_BEAM", HYBRID_BEAM as f32) as usize } else { BEAM };
+            let beam = if question.mode == Mode::Hybrid { HYBRID_BEAM } else { BEAM };
             self.nearest =
                 (reader.nearest(&similarity.vector, count, (!question.is_exhaustive).then_some(beam))?, count);
         }
@@ -88,7 +83,7 @@ impl Legs {
         let mut accepts = |row: RowId| {
             let Subset::Named { name, least } = subset else { return true };
             let judgement =
-                query.judge(name, reader.snapshot.cells(row), reader.snapshot.facts(row).heading_cells as usize);
+                query.judge(name, reader.snapshot.cells(row), reader.snapshot.info(row).heading_cells as usize);
             let is_named = judgement.is_mentioned || judgement.verdict >= least;
             rejected.extend((!is_named).then_some(row));
             is_named
@@ -98,7 +93,7 @@ impl Legs {
             Some(similarity) => {
                 let (nearest, asked) = (&self.nearest.0[..], self.nearest.1);
                 let farthest = nearest.last().filter(|_| nearest.len() == asked);
-                let ceiling = farthest.map_or(f32::MIN, |&(cosine, _)| similarity.bonus(cosine) * knob("LZ_CAP", 1.0));
+                let ceiling = farthest.map_or(f32::MIN, |&(cosine, _)| similarity.bonus(cosine));
                 let (with_vectors, others) = reader.split_by_vectors(among);
                 let mut best = self.top.best(
                     reader,
@@ -136,7 +131,7 @@ impl Legs {
         if let Some(least) = least {
             among = self.top.reaching(reader, &among, least);
         }
-        let date = |row: RowId| date_of(reader.snapshot.facts(row).time(), reader.snapshot.mentions(row));
+        let date = |row: RowId| date_of(reader.snapshot.info(row).time(), reader.snapshot.mentions(row));
         let mut dated: Vec<(Option<i64>, RowId)> = among.iter().map(|row| (date(row), row)).collect();
         let order = |a: &(Option<i64>, RowId), b: &(Option<i64>, RowId)| {
             b.0.cmp(&a.0).then_with(|| reader.order((0.0, a.1), (0.0, b.1)))
@@ -158,8 +153,4 @@ impl Legs {
         }
         found
     }
-}
-
-fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }

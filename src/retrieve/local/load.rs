@@ -16,9 +16,9 @@ pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[RowId], expand: usize) -> Re
     let (snapshot, mut bytes) = (reader.snapshot, 0);
     rows.iter().for_each(|&row| reader.prefetch_hit(row));
     let load_one = |&row: &RowId| {
-        let (facts, place, text) = (snapshot.facts(row), snapshot.place(row)?, snapshot.text(row));
+        let (info, place, text) = (snapshot.info(row), snapshot.place(row)?, snapshot.text(row));
         let section = if expand == 0 { row..row + 1 } else { section(snapshot, row, &place, expand)? };
-        bytes += HEADER_WEIGHT * snapshot.column(Column::Header, row - facts.ordinal).len();
+        bytes += HEADER_WEIGHT * snapshot.column(Column::Header, row - info.ordinal).len();
         bytes += section.clone().map(|row| snapshot.column(Column::Text, row).len()).sum::<usize>();
         require!(
             bytes <= limits::RESPONSE_BYTES,
@@ -30,7 +30,7 @@ pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[RowId], expand: usize) -> Re
             header: snapshot.header(row)?,
             spans: decode_spans(
                 snapshot.column(Column::Spans, row),
-                snapshot.cells(row).len() - facts.heading_cells as usize,
+                snapshot.cells(row).len() - info.heading_cells as usize,
             ),
             expanded: if section.len() == 1 { Cow::Borrowed(text) } else { Cow::Owned(joined()) },
             offset: (section.start..row).map(|row| snapshot.text(row).chars().count() + 1).sum(),

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use self::legs::Legs;
 use super::{Leg, Passage, PassageId, Proposal, Question, Source, Stored};
 use crate::Result;
-use crate::index::{Facts, Reader, Snapshot, Term};
+use crate::index::{Reader, RowInfo, Snapshot, Term};
 use crate::query::Statistics;
 use crate::vectors::Quantized;
 
@@ -88,17 +88,17 @@ impl Source for LocalSource<'_> {
 }
 
 fn passage(snapshot: &Snapshot, row: PassageId) -> Passage<'_> {
-    let facts = snapshot.facts(row);
+    let info = snapshot.info(row);
     Passage {
         id: row,
-        document: facts.document(row),
+        document: info.document(row),
         document_id: snapshot.tie_key(row).0,
-        is_scoped: facts.has(Facts::SCOPED),
-        has_lifecycle: facts.has(Facts::HAS_LIFECYCLE),
+        is_scoped: info.has(RowInfo::SCOPED),
+        has_lifecycle: info.has(RowInfo::HAS_LIFECYCLE),
         cells: snapshot.cells(row),
-        heading_cells: facts.heading_cells as usize,
-        time: facts.time(),
+        heading_cells: info.heading_cells as usize,
+        time: info.time(),
         mentions: snapshot.mentions(row),
-        heading_mentions: facts.heading_mentions.into(),
+        heading_mentions: info.heading_mentions.into(),
     }
 }

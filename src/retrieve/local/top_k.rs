@@ -62,7 +62,7 @@ impl TopK {
         *self
             .scores
             .entry(row)
-            .or_insert_with(|| scorer.score(snapshot.cells(row), snapshot.facts(row).heading_cells as usize))
+            .or_insert_with(|| scorer.score(snapshot.cells(row), snapshot.info(row).heading_cells as usize))
     }
 
     /// The rows of `among` that may score `floor` or more by their words.
