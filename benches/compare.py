@@ -7,6 +7,8 @@ Without --vectors, Laozhen first embeds the set, and every engine gets those vec
 its own, which ends before the next starts. Latency is from Python, one query at a time, for the top 10, on the index
 with vectors. "Hybrid from text" adds each query's time to be embedded, by Laozhen's encoder for Laozhen and by ONNX
 Runtime f32 for the rivals, to its time to be searched. bm25s and usearch return row numbers; the others return text.
+Beside each of Laozhen's latencies stands its recall against its own exhaustive search, on up to 200 evenly spaced
+queries; recall.py checks them all. The queries of common words are embedded by --model, so that must match --vectors.
 
 The HTTP row needs wrk, and an OpenSearch on loopback, which refuses to run as root:
 
@@ -18,6 +20,7 @@ The HTTP row needs wrk, and an OpenSearch on loopback, which refuses to run as r
 """
 
 import argparse
+import math
 import multiprocessing
 import os
 import tempfile
@@ -31,9 +34,10 @@ import laozhen
 from console import make_parser, progress
 from corpus import Corpus, Embedded, add_set_arguments, unit
 from encoders import ENCODERS, THREADS, Encoding, measure_encoder
-from engines import ENGINES, K, prepare_lancedb, run_queries
+from engines import ENGINES, K, laozhen_searches, prepare_lancedb, run_queries
 from measure import folder_megabytes, percentile, timed
 from nearest import TARGET_RECALL, Truth, measure_usearch
+from recall import Agreement, Workload, workloads
 from scoreboard import OURS, RATE, Scoreboard
 from throughput import CONNECTIONS, laozhen_throughput, loopback_url, opensearch_throughput
 
@@ -42,6 +46,7 @@ R = TypeVar("R")
 
 ONNX = "ONNX Runtime"
 PARTS = [*map(str.lower, ENGINES), "usearch", "embedding"]
+CHECKED_QUERIES = 200
 VECTOR_ROW = "vector search p50, ms"
 HTTP_ROW = f"HTTP, {CONNECTIONS} connections, {RATE}"
 
@@ -50,6 +55,7 @@ HTTP_ROW = f"HTTP, {CONNECTIONS} connections, {RATE}"
 class Answers:
     rows: list[list[int]]
     milliseconds: list[float]
+    recall: float | None
 
 
 def isolated(work: Callable[P, R], *arguments: P.args, **keywords: P.kwargs) -> R:
@@ -67,9 +73,22 @@ def time_lexical_build(engine: str, corpus: Corpus, folder: Path) -> float:
     return timed(ENGINES[engine], corpus.passages, None, folder)[1]
 
 
-def search_every_mode(engine: str, corpus: Corpus, embedded: Embedded, folder: Path) -> dict[str, Answers]:
+def search_every_mode(
+    engine: str, corpus: Corpus, embedded: Embedded, asked: list[Workload], folder: Path
+) -> list[dict[str, Answers]]:
+    """For each workload, by mode."""
     searches = ENGINES[engine](corpus.passages, embedded.passages, folder)
-    return {mode: Answers(*run_queries(search, corpus.queries, embedded.queries)) for mode, search in searches.items()}
+    exhaustive = laozhen_searches(laozhen.Index(folder), exhaustive=True) if engine == OURS else {}
+
+    def answers(mode: str, workload: Workload) -> Answers:
+        rows, milliseconds = run_queries(searches[mode], workload.queries, workload.vectors)
+        if mode not in exhaustive:
+            return Answers(rows, milliseconds, None)
+        step = math.ceil(len(rows) / CHECKED_QUERIES)
+        exact = list(map(exhaustive[mode], workload.queries[::step], workload.vectors[::step]))
+        return Answers(rows, milliseconds, Agreement.of(rows[::step], exact).recall)
+
+    return [{mode: answers(mode, workload) for mode in searches} for workload in asked]
 
 
 def compare_encoders(board: Scoreboard, model: str | None, corpus: Corpus) -> dict[str, Encoding]:
@@ -84,20 +103,21 @@ def compare_encoders(board: Scoreboard, model: str | None, corpus: Corpus) -> di
     return encodings
 
 
-def measure_engine(
-    board: Scoreboard, engine: str, corpus: Corpus, embedded: Embedded, encoding: Encoding | None, folder: Path
+def record_searches(board: Scoreboard, engine: str, label: str, answers: dict[str, Answers]) -> None:
+    for mode, name in [("lexical", "lexical"), ("hybrid", "hybrid with a given vector")]:
+        if found := answers.get(mode):
+            board.record_latency(name + label, engine, found.milliseconds, found.recall)
+
+
+def record_vectors(
+    board: Scoreboard, engine: str, answers: dict[str, Answers], embedded: Embedded, encoding: Encoding | None
 ) -> None:
-    answers = isolated(search_every_mode, engine, corpus, embedded, folder)
-    board.record_latency("lexical", engine, answers["lexical"].milliseconds)
-    if hybrid := answers.get("hybrid"):
-        board.record_latency("hybrid with a given vector", engine, hybrid.milliseconds)
-        if encoding:
-            totals = [sum(steps) for steps in zip(encoding.query_ms, hybrid.milliseconds, strict=True)]
-            board.record_latency("hybrid from text", engine, totals)
-        board.record("size with vectors, MB", engine, folder_megabytes(folder))
+    if encoding and (hybrid := answers.get("hybrid")):
+        totals = [sum(steps) for steps in zip(encoding.query_ms, hybrid.milliseconds, strict=True)]
+        board.record_latency("hybrid from text", engine, totals, hybrid.recall)
     if semantic := answers.get("semantic"):
         board.record(VECTOR_ROW, engine, percentile(semantic.milliseconds, 50))
-        board.note(f"{engine}'s vector search has recall@{K} {Truth(embedded).recall(semantic.rows):.4f}.")
+        board.recalls[VECTOR_ROW] = Truth(embedded).recall(semantic.rows)
 
 
 def compare(args: argparse.Namespace, scratch: Path) -> Scoreboard:
@@ -106,12 +126,17 @@ def compare(args: argparse.Namespace, scratch: Path) -> Scoreboard:
     progress(board.title)
     embedded = Embedded.read(args.vectors, corpus) if args.vectors else isolated(embed_corpus, args.model, corpus)
     encodings = compare_encoders(board, args.model, corpus) if "embedding" in args.only else {}
+    asked = isolated(workloads, corpus, embedded, args.model)
     prepare_lancedb(scratch)
     for engine in (name for name in ENGINES if name.lower() in args.only):
         lexical = scratch / f"{engine.lower()}-lexical"
         board.record("lexical build, s", engine, isolated(time_lexical_build, engine, corpus, lexical))
-        encoding = encodings.get(OURS if engine == OURS else ONNX)
-        measure_engine(board, engine, corpus, embedded, encoding, scratch / engine.lower())
+        answers = isolated(search_every_mode, engine, corpus, embedded, asked, scratch / engine.lower())
+        for workload, found in zip(asked, answers, strict=True):
+            record_searches(board, engine, workload.label, found)
+        record_vectors(board, engine, answers[0], embedded, encodings.get(OURS if engine == OURS else ONNX))
+        if "hybrid" in answers[0]:
+            board.record("size with vectors, MB", engine, folder_megabytes(scratch / engine.lower()))
         if engine == OURS and args.opensearch:
             board.record(HTTP_ROW, OURS, laozhen_throughput(args.binary, lexical, corpus))
     if "usearch" in args.only:

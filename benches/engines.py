@@ -37,14 +37,17 @@ def run_queries(search: Search, queries: list[str], vectors: Iterable[Any]) -> t
 def build_laozhen(passages: list[str], vectors: Vectors | None, folder: Path) -> dict[str, Search]:
     index = laozhen.Index(folder, model="none" if vectors is None else "external")
     index.add([{"id": str(row), "text": text} for row, text in enumerate(passages)], vectors=vectors)
+    return laozhen_searches(index)
 
-    def rows(response: laozhen.SearchResponse) -> list[int]:
-        return [int(hit.id) for hit in response.hits]
+
+def laozhen_searches(index: laozhen.Index, *, exhaustive: bool = False) -> dict[str, Search]:
+    def rows(query: str, **request: Any) -> list[int]:
+        return [int(hit.id) for hit in index.search(query, k=K, exhaustive=exhaustive, **request).hits]
 
     return {
-        "lexical": lambda query, _: rows(index.search(query, k=K, mode="lexical")),
-        "hybrid": lambda query, vector: rows(index.search(query, k=K, vector=vector)),
-        "semantic": lambda query, vector: rows(index.search(query, k=K, mode="semantic", vector=vector)),
+        "lexical": lambda query, _: rows(query, mode="lexical"),
+        "hybrid": lambda query, vector: rows(query, vector=vector),
+        "semantic": lambda query, vector: rows(query, mode="semantic", vector=vector),
     }
 
 

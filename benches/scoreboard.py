@@ -18,14 +18,18 @@ class Scoreboard:
     def __init__(self, title: str) -> None:
         self.title = title
         self.rows: dict[str, dict[str, float]] = defaultdict(dict)
+        self.recalls: dict[str, float] = {}
         self.notes: list[str] = []
 
     def record(self, row: str, engine: str, value: float) -> None:
         self.rows[row][engine] = value
         progress(f"{engine}: {row}: {number(value)}")
 
-    def record_latency(self, what: str, engine: str, milliseconds: list[float]) -> None:
+    def record_latency(self, what: str, engine: str, milliseconds: list[float], recall: float | None) -> None:
+        """`recall` is Laozhen's, against its exhaustive search."""
         for rank in (50, 99):
+            if recall is not None:
+                self.recalls[f"{what} p{rank}, ms"] = recall
             self.record(f"{what} p{rank}, ms", engine, percentile(milliseconds, rank))
 
     def note(self, text: str) -> None:
@@ -45,13 +49,17 @@ class Scoreboard:
             figures, lead = self.rows[row], self.lead(row)
             rivals = "; ".join(f"{engine} {number(value)}" for engine, value in figures.items() if engine != OURS)
             ours = number(figures[OURS]) if OURS in figures else MISSING
-            return [row, ours, rivals or MISSING, f"{lead:.2f}x" if lead else MISSING]
+            recall = f"{self.recalls[row]:.4f}" if row in self.recalls else MISSING
+            return [row, ours, recall, rivals or MISSING, f"{lead:.2f}x" if lead else MISSING]
 
-        print_table([self.title, OURS, "rivals", "against the best rival"], map(cells, self.rows))
+        print_table([self.title, OURS, "its recall@10", "rivals", "against the best rival"], map(cells, self.rows))
         print("", *(f"- {note}" for note in self.notes), sep="\n")
 
     def save(self, path: Path) -> None:
-        rows = [{"name": row, "figures": figures, "lead": self.lead(row)} for row, figures in self.rows.items()]
+        rows = [
+            {"name": row, "figures": figures, "lead": self.lead(row), "recall": self.recalls.get(row)}
+            for row, figures in self.rows.items()
+        ]
         path.write_text(json.dumps({"title": self.title, "rows": rows, "notes": self.notes}, indent=1) + "\n")
 
     def draw(self, path: Path) -> None:

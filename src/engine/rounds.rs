@@ -198,18 +198,17 @@ fn set_ranks(candidates: &mut [Candidate], legs: &[Leg], proposals: &[Proposal])
     let mut by_id: FxHashMap<PassageId, &mut Candidate> =
         candidates.iter_mut().map(|candidate| (candidate.passage.id, candidate)).collect();
     // As in a list of its own, the newest follow the timely passages that match.
-    let mut timely_so_far = 0;
+    let mut timely = FxHashSet::default();
     for (leg, proposal) in legs.iter().zip(proposals) {
         for (rank, scored) in (1..).zip(&proposal.passages) {
+            let is_next_in_time = matches!(leg, Leg::Words(Subset::Timely) | Leg::Newest | Leg::NewestOnTopic)
+                && timely.insert(scored.id);
             let Some(Candidate { ranks, .. }) = by_id.get_mut(&scored.id) else { continue };
             match leg {
                 Leg::Words(Subset::All) => ranks.words = Some(rank),
                 Leg::Nearest => ranks.vector = Some(rank),
                 Leg::Relevant(Subset::Named { .. }) => ranks.name = ranks.name.or(Some(rank)),
-                Leg::Words(Subset::Timely) | Leg::Newest | Leg::NewestOnTopic if ranks.time.is_none() => {
-                    timely_so_far += 1;
-                    ranks.time = Some(timely_so_far);
-                }
+                _ if is_next_in_time => ranks.time = Some(timely.len()),
                 _ => {}
             }
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::{Cells, Gap, Kind, terms};
-use crate::query::{Query, Term};
+use crate::query::{Alternative, Query, Term};
 use crate::tuning::words::{ABBREVIATED, INSIDE_A_NUMBER, INSIDE_A_WORD};
 use crate::{View, simd};
 
@@ -69,10 +69,10 @@ impl Matcher {
             };
             (codes, rule)
         });
-        let alternatives = query
-            .alternatives
-            .iter()
-            .map(|alternative| (&alternative.codes[..], english(&alternative.codes).unwrap_or(Rule::Synonym)));
+        let alternatives = query.alternatives.iter().map(|Alternative { codes, witness, .. }| {
+            // One that is looked up by a part of itself has several words, and is not inflected as one.
+            (&codes[..], english(codes).filter(|_| codes == witness).unwrap_or(Rule::Synonym))
+        });
         let mut matcher = Self { needles: Vec::new(), slots: Box::new([0; SLOTS]) };
         for (codes, rule) in terms.chain(alternatives) {
             let slot = &mut matcher.slots[usize::from(codes[0]) % SLOTS];

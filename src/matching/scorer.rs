@@ -186,6 +186,12 @@ impl Scorer {
             }
             let phrase = self.phrases.partition_point(|phrase| phrase.end <= start);
             let Some(room) = self.phrases.get(phrase).map(|phrase| phrase.end - start) else { continue };
+            // Another form of a word, such as its plural, counts for itself but starts no run.
+            let room = if passage.has_at(at, &asked[term.cells.clone()]) && found.cells.len() == term.cells.len() {
+                room
+            } else {
+                0
+            };
             let is_same = |&step: &usize| {
                 passage.codes.get(at + step) == Some(&asked[start + step]) && passage.continues(at + step)
             };

@@ -3,7 +3,11 @@
 use super::{Candidate, Ranks, Stage, Unseen};
 use crate::tuning::scale::RRF_K;
 
-pub(super) struct Fusion;
+#[derive(Default)]
+pub(super) struct Fusion {
+    /// The lowest score so far of a candidate that was proposed for its time.
+    lowest_timely: Option<f32>,
+}
 
 impl Stage for Fusion {
     fn apply(&mut self, candidate: &mut Candidate) -> bool {
@@ -12,12 +16,17 @@ impl Stage for Fusion {
             [words, vector, time].map(|rank| rank.map_or(0.0, |rank| (RRF_K + 1.0) / (RRF_K + rank as f32)));
         // Vectors are blind to dates, so their silence does not count against what a time proposes.
         candidate.score = (words.max(time) + vector.max(time)) / 2.0;
+        if time > 0.0 {
+            self.lowest_timely = Some(candidate.score.min(self.lowest_timely.unwrap_or(f32::MAX)));
+        }
         true
     }
 
-    /// Ranks compare only within a round, so no candidate waits for the next.
+    /// Ranks compare only within a round, so a candidate waits for the next only if that has more of the asked time.
     fn bound(&self, unseen: &mut Unseen) {
-        unseen.ceilings.iter_mut().for_each(|ceiling| ceiling.score = None);
+        for ceiling in &mut unseen.ceilings {
+            ceiling.score = ceiling.score.and(self.lowest_timely).filter(|_| ceiling.is_timely);
+        }
     }
 }
 
@@ -33,6 +42,6 @@ mod tests {
             ranks: Ranks { words, vector, ..Ranks::default() },
             ..Candidate::default()
         });
-        assert_eq!(scores(&mut Fusion, &mut pool), [Some(1.0), Some(61.0 / 69.0), Some(0.5)]);
+        assert_eq!(scores(&mut Fusion::default(), &mut pool), [Some(1.0), Some(61.0 / 69.0), Some(0.5)]);
     }
 }

@@ -120,7 +120,7 @@ impl<'a> Ranker<'a> {
                 stages.push(Box::new(Curve { midpoint: SEMANTIC_MIDPOINT, keeps_unmatched: true }));
             }
             Mode::Rrf => {
-                stages.push(Box::new(Fusion));
+                stages.push(Box::new(Fusion::default()));
                 stages.extend(time(|candidate| candidate.lexical));
             }
             Mode::Lexical | Mode::Hybrid => {

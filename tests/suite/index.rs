@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use laozhen::{Document, Index, Viewer};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Scratch, copy_folder, ids, json_lines, repo, request_of, sentence};
+use crate::support::{Scratch, ids, request_of, sentence};
 
 #[test]
 fn a_document_comes_back_as_it_was_given() {

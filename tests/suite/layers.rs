@@ -13,7 +13,7 @@ const LAYERS: &str = "error growth limits progress tuning parallel mapped simd a
 fn sources(path: &Path) -> Vec<PathBuf> {
     match path.read_dir() {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) => vec![path.with_extension("rs")],
+        Err(_) => Vec::from_iter(Some(path.with_extension("rs")).filter(|file| file.exists())),
     }
 }
 
