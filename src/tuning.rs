@@ -58,6 +58,16 @@ pub(crate) mod words {
     pub const SUPPORT: f32 = 0.36;
 }
 
+/// The depth of the first round of candidates, which the ranking's stages are fitted to.
+pub(crate) mod pool {
+    /// The default `k`.
+    pub const PLAIN: usize = 10;
+    /// More, where stages learn from the pool or documents have several passages.
+    pub const WIDE: usize = 24;
+    /// Enough for ranks to fuse.
+    pub const FUSED: usize = 40;
+}
+
 /// From relevance to a score on which 0.5 tells an answer from none.
 pub(crate) mod scale {
     /// The relevance that scores 0.5 by words alone, and by vectors alone.
@@ -67,6 +77,8 @@ pub(crate) mod scale {
     pub const ANSWER_SIMILARITY: f32 = 0.3;
     /// The score of no relevance. Negative similarities lie below it, so their order is kept.
     pub const FLOOR: f32 = 0.01;
+    /// How many passages are sampled for the cosine of unrelated text.
+    pub const SAMPLED_PASSAGES: usize = 48;
     /// The model's own background counts as this many sampled passages, since a small index is no fair sample.
     pub const BACKGROUND_PASSAGES: f32 = 20.0;
     /// The constant of reciprocal-rank fusion, from Cormack, Clarke and Büttcher (2009).
@@ -97,6 +109,9 @@ pub(crate) mod name {
 pub(crate) mod time {
     /// A passage is on the topic with this share of the best one's relevance. Only those are lifted for their time.
     pub const ON_TOPIC: f32 = 0.6;
+    /// The newest passages are sought among those with this share of the best lexical score: a little less than
+    /// [`ON_TOPIC`], since names and vectors have yet to count.
+    pub const SOUGHT_FOR_NEWNESS: f32 = 0.5;
     /// How surely a passage is of the asked time, against 1 for its own date: it mentions a time within it, mentions
     /// one around it, or has no date and uses the query's own words for it.
     pub const MENTIONS_IT: f32 = 0.85;

@@ -1,16 +1,8 @@
 """What the LangChain and LlamaIndex adapters share."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from laozhen import Hit, Index
-
-# A language model wants more than one passage of a document.
-PASSAGES = 3
-
-
-def passages(index: Index, query: str, k: int, options: Mapping[str, Any]) -> list[Hit]:
-    return index.search(query, k, **{"passages": PASSAGES, **options}).hits
+from laozhen import Hit
 
 
 def citation(hit: Hit) -> dict[str, Any]:

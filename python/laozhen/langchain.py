@@ -14,7 +14,7 @@ from langchain_core.runnables import run_in_executor
 from langchain_core.vectorstores import VectorStore
 
 from laozhen import Index
-from laozhen._frameworks import citation, passages
+from laozhen._frameworks import citation
 
 
 class LaozhenVectorStore(VectorStore):
@@ -88,7 +88,8 @@ class LaozhenVectorStore(VectorStore):
     def similarity_search_with_score(self, query: str, k: int = 4, **options: Any) -> list[tuple[Document, float]]:
         vector = self._embedding.embed_query(query) if self._embedding else None
         options.setdefault("min_score", options.pop("score_threshold", None))
-        hits = passages(self.index, query, k, {"scope": self._scope, "vector": vector, **options})
+        request: dict[str, Any] = {"scope": self._scope, "vector": vector, **options}
+        hits = self.index.search(query, k, **request).hits
         return [(Document(id=hit.id, page_content=hit.text, metadata=hit.metadata), hit.score) for hit in hits]
 
     def similarity_search(self, query: str, k: int = 4, **options: Any) -> list[Document]:
@@ -110,7 +111,7 @@ class LaozhenRetriever(BaseRetriever):
     ) -> list[Document]:
         return [
             Document(id=f"{hit.id}#{hit.passage}", page_content=hit.text, metadata={"score": hit.score} | citation(hit))
-            for hit in passages(self.index, query, k or self.k, self.options | options)
+            for hit in self.index.search(query, k or self.k, **(self.options | options)).hits
         ]
 
     async def _aget_relevant_documents(

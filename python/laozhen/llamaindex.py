@@ -6,7 +6,7 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from laozhen import Index
-from laozhen._frameworks import citation, passages
+from laozhen._frameworks import citation
 
 
 class LaozhenRetriever(BaseRetriever):
@@ -23,5 +23,5 @@ class LaozhenRetriever(BaseRetriever):
             NodeWithScore(
                 node=TextNode(id_=f"{hit.id}#{hit.passage}", text=hit.text, metadata=citation(hit)), score=hit.score
             )
-            for hit in passages(self._index, query_bundle.query_str, self._k, self._options)
+            for hit in self._index.search(query_bundle.query_str, self._k, **self._options).hits
         ]

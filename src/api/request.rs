@@ -21,7 +21,7 @@ pub enum Mode {
     Semantic,
     /// A plain reciprocal-rank fusion of words and vectors, with time.
     Rrf,
-    /// All of them, fused and rescored. Without vectors it is `lexical`.
+    /// Words, vectors, names and time in one score. Without vectors it is `lexical`.
     #[default]
     Hybrid,
 }
@@ -82,7 +82,7 @@ pub struct SearchRequest {
     /// Any text; nothing in it is a syntax error.
     #[cfg_attr(feature = "server", schema(min_length = 1, max_length = 4096))]
     pub query: String,
-    /// How many documents to return; 10 unless given.
+    /// How many hits to return; 10 unless given.
     #[cfg_attr(feature = "server", schema(minimum = 1, maximum = 1000))]
     pub k: Option<usize>,
     /// Which evidence ranks the hits.
@@ -106,10 +106,10 @@ pub struct SearchRequest {
     /// Adds how the query was understood and why each hit ranks where it does.
     #[serde(default, deserialize_with = "or_default")]
     pub explain: bool,
-    /// The most passages of one document to return; 1 unless given. `k` then counts passages.
+    /// The most hits from one document; 3 unless given.
     #[cfg_attr(feature = "server", schema(minimum = 1, maximum = 1000))]
     pub passages: Option<usize>,
-    /// Grows each hit's text towards its whole section, up to this many characters.
+    /// Grows each hit's text towards its whole section, up to this many characters; 800 unless given.
     pub expand: Option<usize>,
     /// Leaves out hits that score lower.
     #[cfg_attr(feature = "server", schema(minimum = 0, maximum = 1))]
@@ -128,14 +128,17 @@ pub struct SearchRequest {
 }
 
 impl SearchRequest {
-    /// A hybrid search for the ten best documents.
+    /// A hybrid search for the ten best hits.
     pub fn new(query: impl Into<String>) -> Self {
         Self { query: query.into(), ..Self::default() }
     }
 
-    /// Allows three passages of a document unless told otherwise, since a language model wants more than one.
-    pub fn for_a_model(self) -> Self {
-        Self { passages: self.passages.or(Some(3)), ..self }
+    pub(crate) fn passages_wanted(&self) -> usize {
+        self.passages.unwrap_or(3)
+    }
+
+    pub(crate) fn characters_wanted(&self) -> usize {
+        self.expand.unwrap_or(800)
     }
 
     /// Reads a line of a queries file: a request with an `_id`, in which `text` may stand for `query`.

@@ -127,7 +127,7 @@ pub struct Claim {
 pub struct NameReport {
     /// As typed.
     pub name: String,
-    /// Whether a document that the caller may see has it, or a range or family that covers it.
+    /// Whether a passage that the request allows has it, or a range or family that covers it.
     pub found: bool,
     /// If not, the nearest names that such documents do have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -201,11 +201,11 @@ pub struct Expansion {
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct HitExplanation {
-    /// Its rank, from 1, among the candidates found by terms.
+    /// Its rank, from 1, by words among the candidates that the search ranked.
     pub lexical_rank: Option<usize>,
     /// The share of the query's weight that it matches; repeats can take it past 1.
     pub lexical_score: f32,
-    /// Its rank among the candidates found by vector.
+    /// Its rank by vector among them.
     pub semantic_rank: Option<usize>,
     /// The cosine of its vector and the query's.
     pub cosine: Option<f32>,

@@ -16,7 +16,7 @@ use crate::{Hit, Index, Mechanism, Mode, Options, Result, SearchRequest, SearchR
 /// A flag for each field of a request.
 #[derive(Args, Serialize)]
 pub(super) struct Fields {
-    /// How many documents to return (default: 10)
+    /// How many hits to return (default: 10)
     #[arg(short, long)]
     k: Option<usize>,
     /// Which evidence ranks the hits (default: hybrid)
@@ -46,10 +46,10 @@ pub(super) struct Fields {
     /// Show how the query was understood and why each hit ranks where it does
     #[arg(long)]
     explain: bool,
-    /// The most passages of one document (default: 1)
+    /// The most hits from one document (default: 3)
     #[arg(long, value_name = "N")]
     passages: Option<usize>,
-    /// Grow each hit towards its section, up to this many characters
+    /// Grow each hit towards its section, up to this many characters (default: 800)
     #[arg(long, value_name = "CHARS")]
     expand: Option<usize>,
     /// Leave out hits that score lower; 0.5 keeps likely answers
@@ -167,7 +167,7 @@ impl Search {
             });
         }
         print_understanding(response)?;
-        let is_expanded = self.fields.expand.is_some();
+        let is_expanded = self.fields.expand.is_some_and(|characters| characters > 0);
         (1..).zip(&response.hits).try_for_each(|(rank, hit)| print_hit(&format!("{rank:2}."), hit, is_expanded))?;
         response.blocked.iter().try_for_each(|hit| print_hit("  ✗", hit, is_expanded))?;
         tell(&format!("{DIM}{} in {:.1} ms{DIM:#}", output::counted(response.hits.len(), "hit"), response.took_ms));

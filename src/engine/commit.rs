@@ -152,11 +152,7 @@ impl Admission<'_> {
             let (mut header, previous) = (document.header()?, previous.transpose()?);
             self.gate.check_thawed(header.fields.scope.as_deref())?;
             previous.iter().try_for_each(|previous| check_replaceable(previous, author))?;
-            if let Some(previous) =
-                previous.as_ref().filter(|previous| previous.origin.is_some() != author.file.is_some())
-            {
-                keep_readers(previous, &mut header, author)?;
-            }
+            previous.iter().try_for_each(|previous| check_not_published(previous, &header))?;
             self.check_fact(&header, author)?;
             if self.gate.is_forgotten(&header, &document.rows, author.writer.is_some()) {
                 return Ok(Outcome::Forgotten);
@@ -223,16 +219,15 @@ pub(super) fn check_replaceable(previous: &Header, author: &Author) -> Result<()
     )))
 }
 
-/// Readers are not lost when a document passes between a file and a direct write, since neither knows the other's.
-fn keep_readers(previous: &Header, header: &mut Header, author: &Author) -> Result<()> {
-    if header.fields.readers.is_none() && previous.fields.readers.is_some() {
-        require!(
-            author.file.is_none(),
-            "its id {:?} belongs to a document with readers; give the file readers too, or delete that one",
-            previous.fields.id
-        );
-        header.fields.readers = previous.fields.readers.clone();
-    }
+/// A file and a direct write know nothing of each other's readers, so neither drops them.
+fn check_not_published(previous: &Header, header: &Header) -> Result<()> {
+    require!(
+        previous.origin.is_some() == header.origin.is_some()
+            || previous.fields.readers.is_none()
+            || header.fields.readers.is_some(),
+        "its id {:?} belongs to a document with readers; give this one readers too, or delete that one",
+        previous.fields.id
+    );
     Ok(())
 }
 

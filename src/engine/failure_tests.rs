@@ -29,7 +29,8 @@ fn contents(folder: &Path) -> Value {
 
 #[test]
 fn a_failure_at_any_step_leaves_the_old_commit_or_the_new() {
-    let changes: [(&str, fn(&Index) -> Result<()>); 6] = [
+    type Change = fn(&Index) -> Result<()>;
+    let changes: [(&str, Change); 6] = [
         ("add", |index| index.add([document(0, "新的"), document(9, "增加")]).map(drop)),
         ("delete", |index| index.delete(&["0", "3"], None).map(drop)),
         ("forget", |index| {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::select::Chosen;
 use crate::analysis::Text;
 use crate::matching::{self, Marks};
 use crate::names::Judgement;
@@ -22,21 +23,19 @@ pub(super) struct Presenter<'a> {
 }
 
 impl Presenter<'_> {
-    pub fn hits(&self, chosen: Vec<(Candidate, Standing)>) -> Result<Vec<Hit>> {
-        let ids: Vec<_> = chosen.iter().map(|(candidate, _)| candidate.passage.id).collect();
-        let stored = self.source.load(&ids, self.request.expand.unwrap_or(0))?;
-        Ok(chosen
-            .into_iter()
-            .zip(stored)
-            .map(|((candidate, standing), stored)| self.hit(&candidate, standing, stored))
-            .collect())
+    pub fn hits(&self, chosen: Vec<Chosen>) -> Result<Vec<Hit>> {
+        let wanted: Vec<_> =
+            chosen.iter().map(|chosen| (chosen.candidate.passage.id, chosen.stretch.clone())).collect();
+        let hit = |(chosen, stored): (Chosen, _)| self.hit(&chosen.candidate, chosen.standing, stored);
+        Ok(chosen.into_iter().zip(self.source.load(&wanted)?).map(hit).collect())
     }
 
     fn hit(&self, candidate: &Candidate, standing: Standing, stored: Stored) -> Hit {
         let passage = &candidate.passage;
         let body = passage.cells.slice(passage.heading_cells..passage.cells.len());
         let Marks { mut highlights, snippet } = matching::mark(&self.question.scorer, body, stored.text, &stored.spans);
-        highlights.iter_mut().flatten().for_each(|offset| *offset += stored.offset);
+        highlights.retain(|&[start, _]| start >= stored.repeated);
+        highlights.iter_mut().flatten().for_each(|offset| *offset = *offset - stored.repeated + stored.offset);
         let is_lookalike = |(judgement, finding): &(&Judgement, Finding)| {
             judgement.verdict == Verdict::Sibling || (judgement.verdict == Verdict::Extended && !finding.is_found)
         };
@@ -73,11 +72,12 @@ impl Presenter<'_> {
             let Judgement { verdict, is_subject, .. } = *candidate.judgements.get(name)?;
             Some(NameVerdict { name: query.typed(query.names[name].cells.clone()), verdict, is_subject })
         };
-        let rank = |is_ahead: &dyn Fn(&&(f32, Option<f32>)) -> bool| 1 + self.evidence.iter().filter(is_ahead).count();
+        let ahead_by_words = self.evidence.iter().filter(|(lexical, _)| *lexical > candidate.lexical).count();
+        let ahead_by_vector = self.evidence.iter().filter(|(_, cosine)| *cosine > candidate.cosine).count();
         HitExplanation {
-            lexical_rank: (candidate.lexical > 0.0).then(|| rank(&|other| other.0 > candidate.lexical)),
+            lexical_rank: (candidate.lexical > 0.0).then_some(1 + ahead_by_words),
             lexical_score: candidate.lexical,
-            semantic_rank: candidate.cosine.map(|_| rank(&|other| other.1 > candidate.cosine)),
+            semantic_rank: candidate.cosine.map(|_| 1 + ahead_by_vector),
             cosine: candidate.cosine,
             semantic_score: self
                 .question
@@ -118,7 +118,9 @@ impl Presenter<'_> {
         });
         lookalikes.dedup_by_key(|&mut (codes, ..)| codes);
         lookalikes.truncate(NEAREST_NAMES);
-        let stored = self.source.load(&lookalikes.iter().map(|(_, passage, _)| passage.id).collect::<Vec<_>>(), 0)?;
+        let stored = self.source.load(
+            &lookalikes.iter().map(|(_, passage, _)| (passage.id, passage.id..passage.id + 1)).collect::<Vec<_>>(),
+        )?;
         Ok(lookalikes
             .into_iter()
             .zip(stored)

@@ -39,7 +39,9 @@ impl Searcher<'_> {
     ///
     /// It is an error if the pinned facts alone do not fit, since dropping an allergy must never be silent.
     pub fn context(&self, request: &SearchRequest, budget: usize) -> Result<PackedContext> {
-        let hits = self.search(request)?.hits;
+        // The budget is small, so it goes to the best passage of many documents.
+        let (passages, expand) = (request.passages.or(Some(1)), request.expand.or(Some(0)));
+        let hits = self.search(&SearchRequest { passages, expand, ..request.clone() })?.hits;
         self.recall(request, |reader, timeline| {
             let (pinned, mut context) = (pinned_facts(reader, timeline)?, PackedContext::default());
             pinned.values().for_each(|fact| context.push(fact.clone()));

@@ -10,14 +10,11 @@ use crate::matching::relevance;
 use crate::query::Query;
 use crate::ranking::{Candidate, Ranker, Unseen};
 use crate::retrieve::{Leg, PassageId, Proposal, Question, Scored, Source, Subset};
+use crate::tuning::pool;
 use crate::tuning::words::{NEIGHBOURS, SUPPORTED_PASSAGES};
 use crate::{Mode, Result, Verdict};
 
-/// The depth of the first round: the default `k`; more where stages learn from the pool or documents have several
-/// passages; and enough for ranks to fuse.
-const PLAIN_POOL: usize = 10;
-const WIDE_POOL: usize = 24;
-const FUSED_POOL: usize = 40;
+/// Each round is this many times as deep as the last.
 const GROWTH: usize = 4;
 
 pub(super) struct Rounds<'a> {
@@ -38,9 +35,9 @@ impl<'a> Rounds<'a> {
     pub fn new(source: &'a dyn Source, question: &'a Question, timeline: &'a Timeline<'a>) -> Self {
         let legs: Vec<_> = legs(question).into_iter().map(|leg| (leg, None)).collect();
         let depth = match question.mode {
-            Mode::Rrf => FUSED_POOL,
-            _ if legs.len() > 1 || source.has_long_documents() => WIDE_POOL,
-            _ => PLAIN_POOL,
+            Mode::Rrf => pool::FUSED,
+            _ if legs.len() > 1 || source.has_long_documents() => pool::WIDE,
+            _ => pool::PLAIN,
         };
         Self {
             source,

@@ -1,4 +1,6 @@
-//! Ranked passages to hits: what holds now, up to the wanted passages of each document.
+//! Ranked passages to hits: what holds now, up to the wanted number from each document, and none that overlap.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -6,17 +8,24 @@ use crate::lifecycle::{Ruling, Timeline};
 use crate::matching::Scorer;
 use crate::ranking::Candidate;
 use crate::retrieve::{Passage, PassageId, Source};
-use crate::{Error, Result, SearchRequest, Standing};
+use crate::{Error, Result, SearchRequest, Standing, Verdict};
+
+pub(super) struct Chosen<'a> {
+    pub candidate: Candidate<'a>,
+    pub standing: Standing,
+    /// The passages that the hit shows: its own, and those around it that no better hit has.
+    pub stretch: Range<PassageId>,
+}
 
 pub(super) struct Selection<'a> {
     source: &'a dyn Source,
     timeline: &'a Timeline<'a>,
     scorer: &'a Scorer,
     request: &'a SearchRequest,
-    hits: Vec<(Candidate<'a>, Standing)>,
-    blocked: Vec<(Candidate<'a>, Standing)>,
-    /// The passages that each document has among the hits.
-    taken: FxHashMap<PassageId, Vec<PassageId>>,
+    hits: Vec<Chosen<'a>>,
+    blocked: Vec<Chosen<'a>>,
+    /// The stretches that each document has among the hits.
+    taken: FxHashMap<PassageId, Vec<Range<PassageId>>>,
     /// The best passage of each version that another has redirected to.
     redirects: FxHashMap<PassageId, Passage<'a>>,
 }
@@ -35,21 +44,30 @@ impl<'a> Selection<'a> {
     /// Takes the next candidates in order, and returns whether later ones can change nothing.
     pub fn extend(&mut self, candidates: Vec<Candidate<'a>>) -> Result<bool> {
         let (wanted, least) = (self.request.hits_wanted(), self.request.min_score.unwrap_or(0.0));
-        for candidate in candidates {
+        let (ids, mut sections): (Vec<_>, _) =
+            (candidates.iter().map(|candidate| candidate.passage.id).collect(), Vec::new());
+        for (at, candidate) in candidates.into_iter().enumerate() {
+            if at == sections.len() {
+                sections.extend(
+                    self.source.sections(&ids[at..ids.len().min(at + wanted)], self.request.characters_wanted())?,
+                );
+            }
             let score = candidate.score;
             if score < least {
                 return Ok(true);
             }
-            self.consider(candidate, least)?;
+            self.consider(candidate, sections[at].clone(), least)?;
             // An atypical environment lowers a hit's score, so a later candidate may still overtake it.
-            if self.hits.len() >= wanted && self.hits.iter().filter(|(hit, _)| hit.score >= score).count() >= wanted {
+            if self.hits.len() >= wanted
+                && self.hits.iter().filter(|hit| hit.candidate.score >= score).count() >= wanted
+            {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn consider(&mut self, mut candidate: Candidate<'a>, least: f32) -> Result<()> {
+    fn consider(&mut self, mut candidate: Candidate<'a>, mut section: Range<PassageId>, least: f32) -> Result<()> {
         let own = candidate.passage.document.start;
         let plain = || Ruling { document: own, standing: Standing::default(), factor: 1.0 };
         let ruling = if candidate.passage.has_lifecycle { self.timeline.rule(own)? } else { Some(plain()) };
@@ -57,21 +75,36 @@ impl<'a> Selection<'a> {
         if document != own {
             candidate.passage = self.best_passage(document)?;
             candidate.judgements.clear();
+            section = self.source.sections(&[candidate.passage.id], self.request.characters_wanted())?.swap_remove(0);
         }
         candidate.score *= factor;
-        let taken = self.taken.entry(document).or_default();
-        if taken.len() < self.request.passages.unwrap_or(1)
-            && !taken.contains(&candidate.passage.id)
-            && candidate.score >= least
-        {
-            taken.push(candidate.passage.id);
+        let (id, taken) = (candidate.passage.id, self.taken.get(&document).map_or(&[][..], Vec::as_slice));
+        let is_wanted = taken.len() < self.request.passages_wanted() && candidate.score >= least;
+        if let Some(free) = free_part(section, id, taken).filter(|_| is_wanted) {
+            let stretch = self.short_of_siblings(free, id)?;
+            self.taken.entry(document).or_default().push(stretch.clone());
             if standing.blocked_by.is_empty() {
-                self.hits.push((candidate, standing));
+                self.hits.push(Chosen { candidate, standing, stretch });
             } else if self.request.show_blocked && self.blocked.len() < self.request.hits_wanted() {
-                self.blocked.push((candidate, standing));
+                self.blocked.push(Chosen { candidate, standing, stretch });
             }
         }
         Ok(())
+    }
+
+    /// A hit about Mate60 does not grow into the paragraph about Mate50.
+    fn short_of_siblings(&self, stretch: Range<PassageId>, own: PassageId) -> Result<Range<PassageId>> {
+        let query = &self.scorer.query;
+        if query.names.is_empty() || stretch.len() == 1 {
+            return Ok(stretch);
+        }
+        let is_sibling = |passage: &Passage| {
+            (0..query.names.len())
+                .any(|name| query.judge(name, passage.cells, passage.heading_cells).verdict == Verdict::Sibling)
+        };
+        let others = self.source.fetch(&stretch.clone().filter(|&id| id != own).collect::<Vec<_>>())?;
+        let siblings: Vec<_> = others.into_iter().filter(is_sibling).map(|other| other.id..other.id + 1).collect();
+        Ok(free_part(stretch, own, &siblings).unwrap_or(own..own + 1))
     }
 
     fn best_passage(&mut self, document: PassageId) -> Result<Passage<'a>> {
@@ -91,9 +124,18 @@ impl<'a> Selection<'a> {
     }
 
     /// The hits, and those that conditions block.
-    pub fn finish(mut self) -> [Vec<(Candidate<'a>, Standing)>; 2] {
-        self.hits.sort_by(|(a, _), (b, _)| b.score.total_cmp(&a.score));
+    pub fn finish(mut self) -> [Vec<Chosen<'a>>; 2] {
+        self.hits.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
         self.hits.truncate(self.request.hits_wanted());
         [self.hits, self.blocked]
     }
+}
+
+/// The part of a section around `passage` that nothing has taken. `None` if a hit already shows the passage.
+fn free_part(section: Range<PassageId>, passage: PassageId, taken: &[Range<PassageId>]) -> Option<Range<PassageId>> {
+    taken.iter().try_fold(section, |free, other| match () {
+        () if other.end <= passage => Some(free.start.max(other.end)..free.end),
+        () if passage < other.start => Some(free.start..free.end.min(other.start)),
+        () => None,
+    })
 }

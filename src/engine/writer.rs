@@ -27,6 +27,7 @@ const LARGE_DOCUMENT: usize = 16 << 20;
 /// Up to this many passages are embedded before their commit. More are searchable by their words first.
 const EMBEDDED_AT_ONCE: usize = 64;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every job is an entry")]
 enum Job {
     Entry(Entry, Arc<Author>),
     End(FileEnd, Arc<Author>),

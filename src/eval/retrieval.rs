@@ -109,6 +109,7 @@ pub(super) fn evaluate(index: &Index, queries: &[LabelledQuery], with_ablations:
             .inspect(|_| embedding_ms.push(started.elapsed().as_secs_f64() * 1e3));
         requests.push(SearchRequest {
             k: Some(10),
+            passages: Some(1),
             vector: query.request.vector.clone().or(embedded),
             ..query.request.clone()
         });

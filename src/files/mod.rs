@@ -138,7 +138,10 @@ impl Source<'_> {
         // Text can grow past the limit as it becomes UTF-8.
         let text = || decode(bytes).and_then(|text| check_size(text.len() as u64).map(|()| text));
         let mut items = Vec::new();
-        let mut collect = |item| Ok(items.push(item));
+        let mut collect = |item| {
+            items.push(item);
+            Ok(())
+        };
         let prose = match format {
             Format::Markdown | Format::Text if bytes.len() <= PART_BYTES => {
                 return parts::read_text(self, format, &text()?, &mut collect).map(|()| Parsed::Items(items));

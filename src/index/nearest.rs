@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use super::{Reader, RowId, RowSet, TopRows};
 use crate::Result;
+use crate::tuning::scale::SAMPLED_PASSAGES;
 use crate::vectors::Quantized;
 
 /// About how many vectors a graph search compares for each candidate that it keeps, when no row is filtered out.
 const COMPARISONS_PER_CANDIDATE: usize = 16;
-const SAMPLE: usize = 48;
 
 impl Reader<'_> {
     /// The `count` allowed rows nearest to the query, nearest first, with their cosines.
@@ -63,7 +63,7 @@ impl Reader<'_> {
     /// The query's cosines to an even sample of the visible passages.
     pub fn sample_cosines(&self, query: &Quantized) -> Result<Vec<f32>> {
         self.snapshot.parts.iter().flat_map(|part| &part.vectors).try_for_each(|file| file.verify())?;
-        let sample = self.visible.sample(self.visible_count.div_ceil(SAMPLE).max(1));
+        let sample = self.visible.sample(self.visible_count.div_ceil(SAMPLED_PASSAGES).max(1));
         sample.iter().for_each(|&row| self.prefetch_vector(row));
         Ok(sample.into_iter().filter_map(|row| self.cosine(query, row)).collect())
     }

@@ -131,10 +131,10 @@ impl<'a> Erasure<'a> {
     /// The report without its audit entry. Derived documents that are not the caller's go unreported.
     pub fn report(&self, doomed: &Doomed) -> ForgetReport {
         let seen = || doomed.values().filter(|(header, _)| self.may_choose(header));
-        let forgotten = |(Header { fields, .. }, reason): &(Header, _)| Forgotten {
+        let forgotten = |(Header { fields, .. }, reason): &(Header, &'static str)| Forgotten {
             scope: fields.scope.clone(),
             id: fields.id.clone(),
-            reason: *reason,
+            reason,
         };
         let mut documents: Vec<Forgotten> = seen().map(forgotten).collect();
         documents.sort();

@@ -71,13 +71,15 @@ struct Holding {
     claims: Vec<(Rc<Version>, u64)>,
 }
 
+type ScopedKey = (Option<String>, String);
+
 pub(crate) struct Timeline<'a> {
     catalog: &'a dyn Catalog,
     settings: &'a Settings,
     clock: &'a Clock,
     viewpoint: Viewpoint<'a>,
     // These caches keep the cost linear in the versions of a fact and in the length of a chain of sources.
-    families: RefCell<HashMap<(Option<String>, String), Rc<Family>>>,
+    families: RefCell<HashMap<ScopedKey, Rc<Family>>>,
     holdings: RefCell<HashMap<(DocumentId, i64), Rc<Holding>>>,
     endings: RefCell<HashMap<(DocumentId, i64), bool>>,
 }

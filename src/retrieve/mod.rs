@@ -42,8 +42,11 @@ pub(crate) trait Source: Statistics + Catalog {
     /// What ranking needs of some passages.
     fn fetch(&self, passages: &[PassageId]) -> Result<Vec<Passage<'_>>>;
 
-    /// What a hit shows of them, with up to `expand` characters of each one's section.
-    fn load(&self, passages: &[PassageId], expand: usize) -> Result<Vec<Stored<'_>>>;
+    /// For each, the passages around it and under its headings that come to at most `characters` with it.
+    fn sections(&self, passages: &[PassageId], characters: usize) -> Result<Vec<Range<PassageId>>>;
+
+    /// What hits show of some passages, each within the stretch of its document that is given with it.
+    fn load(&self, passages: &[(PassageId, Range<PassageId>)]) -> Result<Vec<Stored<'_>>>;
 
     /// Whether any document has more than one passage.
     fn has_long_documents(&self) -> bool;
@@ -137,7 +140,9 @@ pub(crate) struct Stored<'a> {
     pub text: &'a str,
     /// For each cell of the text, the characters that it stands for.
     pub spans: Vec<Range<u32>>,
-    /// The text with as much of its section as was asked for, and the characters before it there.
+    /// The text of its whole stretch, and where its own starts there.
     pub expanded: Cow<'a, str>,
     pub offset: usize,
+    /// How many characters at its start are left out there, since they repeat a table's header or a list's lead-in.
+    pub repeated: usize,
 }

@@ -91,7 +91,7 @@ async fn records(app: &Arc<App>, caller: Caller, body: Body) -> Result<Vec<Value
                 .transpose()?
                 .and_then(|filter| filter.as_object().cloned()),
             // Its hit test puts a backslash before each quote.
-            ..SearchRequest::new(request.query.replace("\\\"", "\"")).for_a_model()
+            ..SearchRequest::new(request.query.replace("\\\"", "\""))
         };
         Ok(session.search(search)?.hits.into_iter().map(record).collect())
     };

@@ -148,7 +148,7 @@ fn take<T: DeserializeOwned>(arguments: &mut Map<String, Value>, name: &str) -> 
 }
 
 fn run(session: &Session, tool: &str, mut arguments: Map<String, Value>) -> Result<Value, Failure> {
-    let request = |arguments: Map<String, Value>| crate::from_json(arguments.into()).map(SearchRequest::for_a_model);
+    let request = |arguments: Map<String, Value>| crate::from_json::<SearchRequest>(arguments.into());
     let mut text = |name: &str| take::<String>(&mut arguments, name);
     Ok(match tool {
         "fetch" => json!(crate::Document { vector: None, ..session.get(&text("id")?, Viewer::default())? }),

@@ -252,7 +252,8 @@ fn a_rule_still_holds_when_the_folder_above_its_root_is_indexed() {
 fn readers_survive_a_change_between_a_file_and_a_direct_write() {
     let index = Scratch::with_model("none");
     upload(&index, "a.md", OPEN, json!({"readers": ["hr"]})).unwrap();
-    index.put(json!([{"id": "uploads/a.md", "text": "调薪改期"}, {"id": "盘/b.md", "text": OPEN, "readers": ["hr"]}]));
+    assert_eq!(index.add([laozhen::Document::new("uploads/a.md", "调薪改期")]).unwrap().rejected.len(), 1);
+    index.put(json!([{"id": "盘/b.md", "text": OPEN, "readers": ["hr"]}]));
     index.write("盘/b.md", OPEN);
     assert_eq!(sync(&index).failed.len(), 1);
     assert_eq!((seen_by(&index, &[]).len(), seen_by(&index, &["hr"]).len()), (0, 2));

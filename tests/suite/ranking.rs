@@ -211,6 +211,33 @@ fn pruning_changes_no_hit_and_k_changes_no_score_or_name() {
 }
 
 #[test]
+fn a_document_gives_up_to_three_hits_that_never_overlap() {
+    let rows: String = (0..400).map(|number| format!("|TK{number}|保修{}个月|\n", 1000 + number)).collect();
+    let index = Scratch::of_texts(&[&format!("|型号|期限|\n{rows}")]);
+    assert_eq!((index.ids("保修").len(), index.ids(json!({"query": "保修", "passages": 1})).len()), (3, 1));
+    let hits = index.ask(json!({"query": "型号 保修", "passages": 50, "k": 50, "expand": 2000})).hits;
+    let mut shown: Vec<&str> = hits.iter().flat_map(|hit| hit.text.lines().skip(1)).collect();
+    shown.sort_by_key(|line| &line[line.rfind("保修").unwrap()..]);
+    assert_eq!(shown, rows.lines().collect::<Vec<_>>(), "each row once, and the header once in each hit");
+    for hit in &hits {
+        let marked = |&[start, end]: &[usize; 2]| hit.text.chars().take(end).skip(start).collect::<String>();
+        assert!(
+            hit.highlights.iter().map(marked).all(|word| ["型号", "保修"].contains(&&*word)),
+            "{:?}",
+            hit.highlights
+        );
+    }
+}
+
+#[test]
+fn a_hit_does_not_grow_into_a_siblings_passage() {
+    let policy = |model: &str| format!("{model} 的保修政策如下，{}。\n\n", "整机和配件分别计算期限".repeat(32));
+    let index = Scratch::of_texts(&[&["Mate50", "Mate60", "各型号"].map(policy).concat()]);
+    let text = index.ask(json!({"query": "Mate60 保修", "expand": 5000})).hits.remove(0).text;
+    assert!(text.starts_with("Mate60") && text.contains("各型号"), "{text}");
+}
+
+#[test]
 fn a_searcher_keeps_its_commit() {
     let index = Scratch::of_texts(&["旧的通知"]);
     let searcher = index.searcher().unwrap();

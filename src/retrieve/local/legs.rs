@@ -7,6 +7,7 @@ use super::top_k::{Bonus, TopK};
 use crate::index::{Reader, RowId, RowSet};
 use crate::matching::{Similarity, relevance};
 use crate::retrieve::{Leg, Proposal, Question, Scored, Subset, date_of};
+use crate::tuning::time::SOUGHT_FOR_NEWNESS;
 use crate::{Mode, Result};
 
 /// How many candidates a graph search keeps. In `hybrid` every passage that matches by its words has its cosine
@@ -127,7 +128,7 @@ impl Legs {
             }
         };
         let best = must_be_on_topic.then(|| self.top.best(reader, &among, 1, None, &mut |_| true).pop()).flatten();
-        let least = best.map(|(score, _)| score / 2.0);
+        let least = best.map(|(score, _)| score * SOUGHT_FOR_NEWNESS);
         if let Some(least) = least {
             among = self.top.reaching(reader, &among, least);
         }

@@ -12,12 +12,11 @@ use crate::{Result, limits};
 /// Parsed metadata takes many times the memory of its JSON.
 const HEADER_WEIGHT: usize = 8;
 
-pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[RowId], expand: usize) -> Result<Vec<Stored<'a>>> {
+pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[(RowId, Range<RowId>)]) -> Result<Vec<Stored<'a>>> {
     let (snapshot, mut bytes) = (reader.snapshot, 0);
-    rows.iter().for_each(|&row| reader.prefetch_hit(row));
-    let load_one = |&row: &RowId| {
+    rows.iter().for_each(|&(row, _)| reader.prefetch_hit(row));
+    let load_one = |&(row, ref section): &(RowId, Range<RowId>)| {
         let (info, place, text) = (snapshot.info(row), snapshot.place(row)?, snapshot.text(row));
-        let section = if expand == 0 { row..row + 1 } else { section(snapshot, row, &place, expand)? };
         bytes += HEADER_WEIGHT * snapshot.column(Column::Header, row - info.ordinal).len();
         bytes += section.clone().map(|row| snapshot.column(Column::Text, row).len()).sum::<usize>();
         require!(
@@ -25,7 +24,11 @@ pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[RowId], expand: usize) -> Re
             "the response would pass the limit of {} MB; ask for a smaller `k` or `expand`",
             limits::RESPONSE_BYTES >> 20
         );
-        let joined = || section.clone().map(|row| snapshot.text(row)).collect::<Vec<_>>().join("\n");
+        let new_part = |row: RowId| match row > section.start {
+            true => without_repeated_lead(snapshot.text(row), snapshot.text(row - 1)),
+            false => snapshot.text(row),
+        };
+        let joined = || section.clone().map(new_part).collect::<Vec<_>>().join("\n");
         Ok(Stored {
             header: snapshot.header(row)?,
             spans: decode_spans(
@@ -33,7 +36,8 @@ pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[RowId], expand: usize) -> Re
                 snapshot.cells(row).len() - info.heading_cells as usize,
             ),
             expanded: if section.len() == 1 { Cow::Borrowed(text) } else { Cow::Owned(joined()) },
-            offset: (section.start..row).map(|row| snapshot.text(row).chars().count() + 1).sum(),
+            offset: (section.start..row).map(|row| new_part(row).chars().count() + 1).sum(),
+            repeated: text[..text.len() - new_part(row).len()].chars().count(),
             place,
             text,
         })
@@ -41,16 +45,28 @@ pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[RowId], expand: usize) -> Re
     rows.iter().map(load_one).collect()
 }
 
+/// Each piece of a long table or list opens with the same lines.
+fn without_repeated_lead<'a>(text: &'a str, previous: &str) -> &'a str {
+    let lines = text.split_inclusive('\n').zip(previous.split_inclusive('\n'));
+    &text[lines.take_while(|(line, other)| line == other && line.ends_with('\n')).map(|(line, _)| line.len()).sum()..]
+}
+
 /// The passages around `row`, under the same headings, that fit in `budget` characters with it.
-fn section(snapshot: &Snapshot, row: RowId, place: &Place, budget: usize) -> Result<Range<RowId>> {
+pub(super) fn section(snapshot: &Snapshot, row: RowId, budget: usize) -> Result<Range<RowId>> {
     let (document, size) = (snapshot.document_rows(row), |row: RowId| snapshot.text(row).chars().count());
+    if document.len() == 1 {
+        return Ok(document);
+    }
+    let place = snapshot.place(row)?;
     let (mut rows, mut used) = (row..row + 1, size(row));
     loop {
         let before = rows.clone();
         for next in
             [Some(rows.end), rows.start.checked_sub(1)].into_iter().flatten().filter(|next| document.contains(next))
         {
-            if used + 1 + size(next) <= budget && snapshot.place(next)?.headings.starts_with(&place.headings) {
+            // A hit cites one page.
+            let belongs = |other: Place| other.headings.starts_with(&place.headings) && other.page == place.page;
+            if used + 1 + size(next) <= budget && belongs(snapshot.place(next)?) {
                 used += 1 + size(next);
                 rows = rows.start.min(next)..rows.end.max(next + 1);
             }

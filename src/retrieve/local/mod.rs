@@ -8,6 +8,7 @@ mod subsets;
 mod top_k;
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -78,8 +79,12 @@ impl Source for LocalSource<'_> {
         Ok(passages.iter().map(|&row| passage(self.reader.snapshot, row)).collect())
     }
 
-    fn load(&self, passages: &[PassageId], expand: usize) -> Result<Vec<Stored<'_>>> {
-        load::load(&self.reader, passages, expand)
+    fn sections(&self, passages: &[PassageId], characters: usize) -> Result<Vec<Range<PassageId>>> {
+        passages.iter().map(|&row| load::section(self.reader.snapshot, row, characters)).collect()
+    }
+
+    fn load(&self, passages: &[(PassageId, Range<PassageId>)]) -> Result<Vec<Stored<'_>>> {
+        load::load(&self.reader, passages)
     }
 
     fn has_long_documents(&self) -> bool {
