@@ -161,7 +161,11 @@ impl Admission<'_> {
                 if let Some(row) = stored
                     && is_same(self.snapshot, row, &previous, &document, &header)?
                 {
-                    return Ok(Outcome::Unchanged);
+                    if previous.stated == header.stated && previous.restriction.is_none() {
+                        return Ok(Outcome::Unchanged);
+                    }
+                    // Only the grounds of its access differ, so the index has learnt nothing new.
+                    header = Header { stated: header.stated, restriction: None, ..previous.clone() };
                 }
                 header.created = Some(previous.created());
                 stamp(&mut document.rows, &header)?;
@@ -234,8 +238,7 @@ fn check_not_published(previous: &Header, header: &Header) -> Result<()> {
 /// Leaving an identical document alone keeps the time at which the index learnt it, so repeating a write is harmless.
 fn is_same(snapshot: &Snapshot, row: RowId, stored: &Header, new: &Prepared, header: &Header) -> Result<bool> {
     snapshot.verify_sources(row)?;
-    Ok((&stored.fields, &stored.stated, &stored.origin) == (&header.fields, &header.stated, &header.origin)
-        && stored.restriction.is_none()
+    Ok((&stored.fields, &stored.origin, &stored.label) == (&header.fields, &header.origin, &header.label)
         && [Column::Text, Column::Source, Column::Vector]
             .iter()
             .all(|&column| snapshot.column(column, row) == new.rows[0].get(column)))

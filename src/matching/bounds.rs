@@ -273,6 +273,8 @@ fn units(
     let (cells, mut previous) = (query.text.cells().slice(phrase.clone()), None);
     let unit = |unit: std::ops::Range<usize>| {
         let pair = previous.replace(unit.clone()).map(|left| &cells.codes[terms::pair_key(cells, left, unit.clone())]);
+        // A version also matches the start of a longer one, whose bigram is another.
+        let pair = pair.filter(|_| !terms::is_dotted(&cells.codes[unit.clone()]));
         Unit {
             weight: scorer.weight_of(phrase.start + unit.start..phrase.start + unit.end),
             itself: characters.get(&cells.codes[unit]).copied(),

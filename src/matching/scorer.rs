@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::bounds::larger;
 use super::matcher::{Match, Matcher};
 use crate::View;
-use crate::analysis::Cells;
+use crate::analysis::{Cells, terms};
 use crate::query::Query;
 use crate::tuning::words::*;
 
@@ -198,7 +198,13 @@ impl Scorer {
             let length = (term.cells.len()..room).take_while(is_same).count() + term.cells.len();
             followed = (at + length, start + length);
             // 笔记本质量 has no more of 笔记本质保 than its first word, and 第12 no more of 第1 than 第.
-            let is_edge = |&length: &usize| length == term.cells.len() || passage.is_unit_edge(at + length);
+            // But 8.1.0 has all of 8.1.
+            let is_edge = |&length: &usize| {
+                let last_unit = || &asked[cells.unit_start(start + length)..start + length];
+                length == term.cells.len()
+                    || passage.is_unit_edge(at + length)
+                    || (passage.is_one_of(at + length, ".") && terms::is_dotted(last_unit()))
+            };
             let length = (term.cells.len()..=length).rfind(is_edge).unwrap_or(length);
             let length = (1..=length).rfind(|&length| cells.is_word_edge(start + length)).unwrap_or(length);
             self.longest_runs[phrase] =

@@ -206,12 +206,11 @@ fn split_run_together(text: &mut Text, context: Context, frequencies: &Frequenci
     let is_stem = |unit: &Range<usize>| {
         cells.is(unit.start, Kind::Letter) && cells.is(unit.end, Kind::Digit) && (4..=32).contains(&unit.len())
     };
+    let is_known = |part: Range<usize>| is_indexed(part.clone()) || context.lexicon.has_synonyms(&cells.codes[part]);
     let cut = |unit: Range<usize>| {
-        let is_known =
-            |end: usize| is_indexed(unit.start..end) || context.lexicon.has_synonyms(&cells.codes[unit.start..end]);
-        (unit.start + 2..unit.end).find(|&at| is_indexed(at..unit.end) && is_known(at))
+        (unit.start + 2..unit.end).find(|&at| is_indexed(at..unit.end) && is_known(unit.start..at))
     };
     let cuts: Vec<usize> =
-        cells.units().filter(|unit| is_stem(unit) && !is_indexed(unit.clone())).filter_map(cut).collect();
+        cells.units().filter(|unit| is_stem(unit) && !is_known(unit.clone())).filter_map(cut).collect();
     cuts.into_iter().for_each(|at| text.set_word_edge(at, true));
 }

@@ -160,10 +160,10 @@ fn ties_go_to_the_smaller_id_however_the_index_was_built() {
 }
 
 #[test]
-fn k_counts_documents_unless_passages_are_asked_for() {
+fn passages_limits_the_hits_of_a_document_and_expand_their_length() {
     let long = format!("# 甲章\n{}\n# 乙章\n另一回事。", "报销须附发票，逾期不候。".repeat(20_000));
     let index = Scratch::of_texts(&[&long, "关于差旅的种种规定之中，有一条提到过报销。"]);
-    assert_eq!(index.ids("报销发票"), ["0", "1"]);
+    assert_eq!(index.ids(json!({"query": "报销发票", "passages": 1})), ["0", "1"]);
     assert_eq!(index.ids(json!({"query": "报销发票", "passages": 2})), ["0", "0", "1"]);
     let hit = index.ask(json!({"query": "报销发票", "expand": 2000})).hits.remove(0);
     let chars: Vec<char> = hit.text.chars().collect();

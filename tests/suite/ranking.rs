@@ -177,7 +177,7 @@ fn the_one_passage_with_two_common_words_comes_first() {
 
 #[test]
 fn pruning_changes_no_hit_and_k_changes_no_score_or_name() {
-    let parts: Vec<&str> = "Mate60|Mate50|Mate 60 Pro|Mate50 至 Mate70|全系列|v7.5.3|v7.1 及以上|第3条|第2条至第5条|4号楼|E1024|13912345678|李明|保修|质保|质量保证|报销|发票|电脑|计算机|backup|backups|Wi-Fi|的|，|。|\n\n|3月5日|会议纪要".split('|').collect();
+    let parts: Vec<&str> = "Mate60|Mate50|Mate 60 Pro|Mate50 至 Mate70|全系列|v7.5.3|v7.5|v7.1 及以上|第3条|第2条至第5条|4号楼|E1024|13912345678|李明|保修|质保|质量保证|报销|发票|电脑|计算机|backup|backups|Wi-Fi|的|，|。|\n\n|3月5日|会议纪要".split('|').collect();
     let mut random = fastrand::Rng::with_seed(13);
     let mut text = |most: usize| {
         (0..random.usize(1..most)).map(|_| parts[random.usize(..parts.len())]).collect::<Vec<_>>().join(" ")
@@ -235,6 +235,11 @@ fn a_hit_does_not_grow_into_a_siblings_passage() {
     let index = Scratch::of_texts(&[&["Mate50", "Mate60", "各型号"].map(policy).concat()]);
     let text = index.ask(json!({"query": "Mate60 保修", "expand": 5000})).hits.remove(0).text;
     assert!(text.starts_with("Mate60") && text.contains("各型号"), "{text}");
+}
+
+#[test]
+fn a_known_word_is_not_cut_into_a_shorter_name() {
+    assert_eq!(Scratch::of_texts(&["错误 e2 表示断电。"]).ask("iPhone 16 Pro").names[0].name, "iPhone 16 Pro");
 }
 
 #[test]

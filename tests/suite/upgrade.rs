@@ -83,3 +83,18 @@ fn an_index_that_must_stay_as_it_is_can_be_checked_and_copied() {
     assert!(fs::read_to_string(target.path().join("manifest")).unwrap().contains(&format!("format {FORMAT_VERSION},")));
     assert_eq!(Index::open(target.path()).unwrap().stats().unwrap().documents, 6);
 }
+
+#[test]
+fn reading_an_unchanged_file_again_keeps_the_time_at_which_it_was_learnt() {
+    let folder = old_share();
+    let index = Index::open(folder.path()).unwrap();
+    let upload = |options: Value| {
+        let options = laozhen::from_json(options).unwrap();
+        index.upload("uploads", "b.md", "住宿标准".as_bytes(), &options).unwrap();
+        jiff::Timestamp::now().to_string()
+    };
+    index.update_settings(json!({"rules": [{"path": "**", "key": "通知", "readers": ["hr"]}]})).unwrap();
+    let learnt = upload(json!({"readers": ["hr"]}));
+    upload(json!({"readers": ["hr", "board"]}));
+    assert_eq!(found(&index, json!({"query": "住宿", "groups": ["hr"], "known_at": learnt})), ["uploads/b.md"]);
+}
