@@ -260,7 +260,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Each segment's base and the lengths of its rows, in eights of cells.
+    /// Each segment's base and the lengths of its rows, in steps of [`Self::LENGTH_STEP`] cells.
     pub fn lengths(&self) -> impl Iterator<Item = (RowId, &'a [u8])> {
         self.snapshot.parts.iter().map(|part| (part.base, &part.segment.lengths[..]))
     }

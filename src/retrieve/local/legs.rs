@@ -13,7 +13,7 @@ use crate::{Mode, Result};
 /// How many candidates a graph search keeps. In `hybrid` every passage that matches by its words has its cosine
 /// worked out anyway, so a narrower search will do.
 const BEAM: usize = 480;
-const HYBRID_BEAM: usize = 160;
+const HYBRID_BEAM: usize = 192;
 
 pub(super) struct Legs {
     top: TopK,

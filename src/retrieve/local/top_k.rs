@@ -21,6 +21,8 @@ use crate::vectors::Ranked;
 const ROW_COST: usize = 600;
 /// The most counts that are held at once for refining.
 const MOST_COUNTS: usize = 4 << 20;
+/// Past this many seeds, refining is the cheaper way to order the rows.
+const MOST_SEEDS: usize = 1024;
 /// Rows are fetched from memory this many before their turn.
 const PREFETCHED: usize = 4;
 
@@ -104,6 +106,7 @@ impl TopK {
         seeds.extend(nearest.clone().take(count));
         seeds.iter().for_each(|&row| reader.prefetch(row, bonus.is_some()));
         seeds.into_iter().for_each(|row| best.offer(self, row));
+        self.seek_floor(&mut best, among);
 
         let needed = best.floor - bonus.map_or(0.0, |bonus| bonus.ceiling);
         let mut rest =
@@ -118,6 +121,19 @@ impl TopK {
             self.offer_in_order(bounded, &mut best);
         }
         reader.best(best.rows, count)
+    }
+
+    /// Where `accepts` has turned seeds down, takes more until there is a floor. Without one, every row is refined.
+    fn seek_floor(&mut self, best: &mut Best, among: &RowSet) {
+        let mut wanted = best.count;
+        while best.floor == f32::NEG_INFINITY && wanted < MOST_SEEDS {
+            wanted *= 4;
+            let seeds = self.accumulator(best.reader).highest(best.reader, among, wanted);
+            seeds.iter().for_each(|&row| best.offer(self, row));
+            if seeds.len() < wanted {
+                break;
+            }
+        }
     }
 
     /// The refined bound of each of some rows, which are in order.
