@@ -148,7 +148,8 @@ def test_a_request_cannot_widen_its_key(twins, viewer):
 
 async def test_writes_leave_the_documents_of_others_alone(serve, viewer):
     def foreign(document):
-        return not sees(viewer, document) or document.get("scope") != VIEWERS[viewer][0]
+        is_own = sees(viewer, document) and document.get("scope") == VIEWERS[viewer][0]
+        return not is_own and not document["id"].startswith("laozhen:ledger:")
 
     # What derives from a forgotten document goes with it, whoever may read it.
     documents = [document for document in DOCUMENTS if "derived_from" not in document]

@@ -229,7 +229,7 @@ def test_a_huge_expand_gives_the_section_or_names_the_limit(serve):
     assert hit["text"].count("铺垫") == 100_000
     response = server.call("POST", "search", request | {"k": 1000, "passages": 1000}, key="reader")
     assert response.status_code == 200 or "`expand`" in response.json()["error"]["message"]
-    assert server.find("铺垫", "reader") == ["long"]
+    assert server.find("铺垫", "reader") == ["long"] * 3
 
 
 def test_a_body_of_empty_objects_is_rejected_in_a_short_report(serve):

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::prepare::{Content, Prepared, Preparer};
 use crate::access::Grant;
@@ -41,10 +41,18 @@ impl From<Result<Document>> for Entry {
 impl Entry {
     /// About how much memory it takes.
     pub(super) fn size(&self) -> usize {
-        let Document { text, title, metadata, vector, .. } = &self.document;
-        let metadata = if metadata.is_empty() { 0 } else { metadata.values().map(value_size).sum() };
-        size_of::<Self>() + text.len() + title.len() + metadata + vector.as_ref().map_or(0, |vector| 4 * vector.len())
+        size_of::<Self>() + self.content_size() + self.document.vector.as_ref().map_or(0, |vector| 4 * vector.len())
     }
+
+    /// The part of that which is text and metadata.
+    pub(super) fn content_size(&self) -> usize {
+        let Document { text, title, metadata, .. } = &self.document;
+        text.len() + title.len() + object_size(metadata)
+    }
+}
+
+fn object_size(fields: &Map<String, Value>) -> usize {
+    fields.iter().map(|(name, item)| 64 + name.len() + value_size(item)).sum()
 }
 
 fn value_size(value: &Value) -> usize {
@@ -52,7 +60,7 @@ fn value_size(value: &Value) -> usize {
         + match value {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(value_size).sum(),
-            Value::Object(fields) => fields.iter().map(|(name, item)| 64 + name.len() + value_size(item)).sum(),
+            Value::Object(fields) => object_size(fields),
             _ => 0,
         }
 }

@@ -22,6 +22,8 @@ use crate::{Error, Result, Stage, Viewer, vectors};
 /// Entries are prepared this many, or this many bytes, at a time, while the caller reads the next.
 const STEP_ENTRIES: usize = 8192;
 const STEP_BYTES: usize = 4 << 20;
+/// A batch is committed after this much text and metadata, so that a long stream shows up as it is read.
+const BATCH_CONTENT_BYTES: usize = 64 << 20;
 /// A larger document counts threefold in a batch: its file is held whole, and the next part is being analysed.
 const LARGE_DOCUMENT: usize = 16 << 20;
 /// Up to this many passages are embedded before their commit. More are searchable by their words first.
@@ -55,6 +57,7 @@ pub(crate) struct Writer<'a, T> {
     preparing: Option<Task<Vec<Staged>>>,
     batch: Vec<Staged>,
     batch_bytes: usize,
+    content_bytes: usize,
     /// Of the file whose entries are being staged, and of the one being committed.
     seen: Seen,
     file_outcomes: commit::FileOutcomes,
@@ -90,6 +93,7 @@ impl<'a, T> Writer<'a, T> {
             preparing: None,
             batch: Vec::new(),
             batch_bytes: 0,
+            content_bytes: 0,
             seen: Seen::default(),
             file_outcomes: commit::FileOutcomes::default(),
             tags: VecDeque::new(),
@@ -105,8 +109,12 @@ impl<'a, T> Writer<'a, T> {
         let usable = entry.document.vector.as_ref().filter(|vector| vectors::check(vector, None).is_ok());
         self.preparer.dimensions = self.preparer.dimensions.or_else(|| usable.map(Vec::len));
         self.step_bytes += entry.size();
+        self.content_bytes += entry.content_size();
         self.step.push(Job::Entry(entry, Arc::clone(author)));
         self.tags.push_back(tag);
+        if self.content_bytes >= BATCH_CONTENT_BYTES {
+            return self.flush();
+        }
         if self.step.len() >= STEP_ENTRIES || self.step_bytes >= STEP_BYTES { self.start_step() } else { Ok(()) }
     }
 
@@ -183,7 +191,7 @@ impl<'a, T> Writer<'a, T> {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.batch_bytes = 0;
+        (self.batch_bytes, self.content_bytes) = (0, 0);
         let batch = std::mem::take(&mut self.batch);
         match if batch.is_empty() { Ok(()) } else { self.narrow_then_write(batch) } {
             Err(Error::Interrupted) => return Err(Error::Interrupted),

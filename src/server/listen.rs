@@ -2,6 +2,7 @@
 
 use std::future::Future;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
@@ -25,6 +26,7 @@ pub(super) async fn serve(listener: TcpListener, router: Router, stop: impl Futu
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(SILENCE_TIMEOUT).max_buf_size(BUFFER_BYTES);
     let (places, connections) = (Arc::new(Semaphore::new(connection_limit())), GracefulShutdown::new());
+    let times_full = Arc::new(AtomicUsize::new(0));
     let accept_all = async {
         while let Ok(place) = Arc::clone(&places).acquire_owned().await {
             // An error here, such as a full table of files, passes once some connection has closed.
@@ -33,10 +35,11 @@ pub(super) async fn serve(listener: TcpListener, router: Router, stop: impl Futu
                 continue;
             };
             configure(&stream);
-            let (http, router, places, watcher) =
-                (http.clone(), router.clone(), Arc::clone(&places), connections.watcher());
+            let (http, router, watcher) = (http.clone(), router.clone(), connections.watcher());
+            let (counter, before) =
+                (Arc::clone(&times_full), times_full.fetch_add(usize::from(places.available_permits() == 0), Relaxed));
             tokio::spawn(async move {
-                if speaks(&stream, &places).await {
+                if speaks(&stream, || counter.load(Relaxed) != before).await {
                     let _ = watcher
                         .watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)))
                         .await;
@@ -50,16 +53,17 @@ pub(super) async fn serve(listener: TcpListener, router: Router, stop: impl Futu
         () = stop => {}
     }
     drop(listener);
-    places.close();
+    // Sends the silent connections away too.
+    times_full.fetch_add(1, Relaxed);
     let _ = tokio::time::timeout(GRACE, connections.shutdown()).await;
 }
 
-/// Waits for a connection's first byte, but not while others wait for its place.
-async fn speaks(stream: &TcpStream, places: &Semaphore) -> bool {
+/// Waits for a connection's first byte, but only briefly once its place is wanted.
+async fn speaks(stream: &TcpStream, is_place_wanted: impl Fn() -> bool) -> bool {
     const STEP: Duration = Duration::from_millis(500);
     for _ in 0..SILENCE_TIMEOUT.as_millis() / STEP.as_millis() {
-        match tokio::time::timeout(STEP, stream.readable()).await {
-            Err(_) if places.available_permits() > 0 && !places.is_closed() => {}
+        match tokio::time::timeout(STEP, stream.peek(&mut [0])).await {
+            Err(_) if !is_place_wanted() => {}
             outcome => return outcome.is_ok(),
         }
     }
