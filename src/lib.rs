@@ -42,6 +42,7 @@ mod names;
 mod parallel;
 mod passages;
 mod progress;
+mod quantities;
 mod query;
 mod ranking;
 mod retrieve;
@@ -56,7 +57,7 @@ mod vectors;
 
 pub use analysis::{Token, View, analyze, decode};
 pub use api::*;
-pub use embed::{DEFAULT_MODEL, Embedder, FALLBACK_MODEL, Purpose};
+pub use embed::{DEFAULT_MODEL, DEFAULT_RERANKER, Embedder, FALLBACK_MODEL, Purpose};
 pub use engine::{Index, Options, Searcher};
 pub use error::{Error, Result};
 pub use index::FORMAT_VERSION;

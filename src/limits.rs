@@ -18,6 +18,8 @@ pub const NESTING: usize = 32;
 pub const FILTER_VALUES: usize = 20_000;
 /// Entries in a document's `readers` or `derived_from`, or a request's `groups`.
 pub const GROUPS: usize = 10_000;
+/// Copies that one hit lists.
+pub const COPIES: usize = 100;
 /// Characters in a query.
 pub const QUERY_CHARS: usize = 4096;
 /// Hits in one response.

@@ -26,6 +26,42 @@ pub(crate) mod term {
     pub const PINYIN_BIGRAM: f32 = 0.7;
 }
 
+/// When a typed word is read as another.
+pub(crate) mod spelling {
+    /// How many times likelier, by jieba's corpus, a word must be than the typed word, or than typed characters
+    /// that make no word.
+    pub const ODDS_AGAINST_A_WORD: f32 = 1.0;
+    pub const ODDS_AGAINST_CHARACTERS: f32 = 100.0;
+    /// Two characters that stand together in this many passages may do so by chance.
+    pub const RARE_PAIR: usize = 1;
+    /// A character that stands alone this often in jieba's corpus is probably meant as it was typed.
+    pub const COMMON_CHARACTER: usize = 20_000;
+    /// The fewest letters in a word with one slip, and with two. Shorter words are each other's neighbours.
+    pub const SHORTEST_SLIP: usize = 5;
+    pub const SHORTEST_DOUBLE_SLIP: usize = 9;
+    /// The most letters that stemming takes off a word.
+    pub const LONGEST_ENDING: usize = 5;
+}
+
+/// The question in a long message.
+pub(crate) mod focus {
+    /// A message of this many clauses has a background.
+    pub const LONG_MESSAGE: usize = 3;
+    /// The share of its weight that the clause beside the question keeps, and that the others keep.
+    pub const NEAR_BACKGROUND: f32 = 0.7;
+    pub const FAR_BACKGROUND: f32 = 0.5;
+    /// The share of that again for a word of the background that no passage has.
+    pub const ABSENT_BACKGROUND: f32 = 0.1;
+    /// Clauses are counted up to this far from the question.
+    pub const FARTHEST: usize = 8;
+    /// A question whose best passage scores this much gets one of the first hits.
+    pub const WORTH_A_HIT: f32 = 0.25;
+    /// A passage with this share of the best score may answer a question too.
+    pub const NEAR_THE_BEST: f32 = 0.8;
+    /// A question with fewer cells of content leans on the one before it: 找谁提.
+    pub const SHORTEST_QUESTION: usize = 3;
+}
+
 /// The lexical score of a passage.
 pub(crate) mod words {
     /// BM25's `b`: how much a passage's length counts against it.
@@ -58,12 +94,45 @@ pub(crate) mod words {
     pub const SUPPORT: f32 = 0.36;
 }
 
+/// What a close reading of the pool's passages adds and takes away.
+pub(crate) mod reading {
+    /// What a passage gains, as a share, if the query has all of one of its headings.
+    pub const HEADING: f32 = 0.2;
+    /// What the lexical score of an FAQ entry's question adds, and the coverage of a passage's best sentence.
+    pub const FAQ_QUESTION: f32 = 0.3;
+    pub const BEST_SENTENCE: f32 = 0.07;
+    /// What a passage keeps if its best sentence refers the reader elsewhere, and if it is a list of links.
+    pub const POINTER: f32 = 0.85;
+    pub const LISTING: f32 = 0.7;
+    /// The factors of a passage without the asked amount and with it, where the question names a unit (几天) and
+    /// where any number will do (多少).
+    pub const ASKED_UNIT: (f32, f32) = (0.8, 1.1);
+    pub const ASKED_NUMBER: (f32, f32) = (0.85, 1.05);
+    /// How far up that range a passage gets for an amount in a sentence that matches nothing.
+    pub const AMOUNT_ANYWHERE: f32 = 0.5;
+    /// What a tier that holds the query's amount gains, times that amount's share of the query.
+    pub const TIER: f32 = 0.6;
+    /// What a passage keeps that has what the query rules out.
+    pub const RULED_OUT: f32 = 0.4;
+}
+
+/// How a cross-encoder's verdict joins the relevance. Alone, a small one ranks worse than words and vectors do.
+pub(crate) mod reranker {
+    pub const SHARE: f32 = 0.45;
+    /// Logits are divided by this, so that the order among passages that all look like answers still counts.
+    pub const TEMPERATURE: f32 = 4.0;
+    /// The logit that speaks neither for nor against. It is low, since a colloquial question's answer gets little more.
+    pub const EVEN_LOGIT: f32 = -2.4;
+}
+
 /// The depth of the first round of candidates, which the ranking's stages are fitted to.
 pub(crate) mod pool {
     /// The default `k`.
     pub const PLAIN: usize = 10;
     /// More, where stages learn from the pool or documents have several passages.
     pub const WIDE: usize = 24;
+    /// How many of the best a reranker reads.
+    pub const RERANKED: usize = 20;
     /// Enough for ranks to fuse.
     pub const FUSED: usize = 40;
 }
@@ -71,16 +140,22 @@ pub(crate) mod pool {
 /// From relevance to a score on which 0.5 tells an answer from none.
 pub(crate) mod scale {
     /// The relevance that scores 0.5 by words alone, and by vectors alone.
-    pub const LEXICAL_MIDPOINT: f32 = 0.36;
+    pub const LEXICAL_MIDPOINT: f32 = 0.39;
     pub const SEMANTIC_MIDPOINT: f32 = 0.45;
     /// The similarity that an answer at the lexical midpoint typically has.
-    pub const ANSWER_SIMILARITY: f32 = 0.3;
+    pub const ANSWER_SIMILARITY: f32 = 0.33;
+    /// An answer repeats less of a long question. Past this many characters of content, the midpoint falls by this
+    /// power of their number.
+    pub const NARROW_QUERY: f32 = 6.0;
+    pub const BREADTH_POWER: f32 = 0.25;
     /// The score of no relevance. Negative similarities lie below it, so their order is kept.
     pub const FLOOR: f32 = 0.01;
     /// How many passages are sampled for the cosine of unrelated text.
     pub const SAMPLED_PASSAGES: usize = 48;
     /// The model's own background counts as this many sampled passages, since a small index is no fair sample.
     pub const BACKGROUND_PASSAGES: f32 = 20.0;
+    /// The most that a hit scores when the search has shown that there is no answer.
+    pub const NO_ANSWER: f32 = 0.45;
     /// The constant of reciprocal-rank fusion, from Cormack, Clarke and Büttcher (2009).
     pub const RRF_K: f32 = 60.0;
 }
@@ -91,6 +166,12 @@ pub(crate) mod name {
     pub const MENTIONED_IN_PASSING: f32 = 0.85;
     /// A range or family holds for the name, but the name's own entry should come first.
     pub const COVERED: f32 = 0.95;
+    /// A stretch that no passage has is taken for a name only if this many others fill its slot.
+    pub const SIBLINGS_OF_AN_UNKNOWN: usize = 2;
+    /// A whole family, or "all models", gives way to any passage with the name itself.
+    pub const FAMILY: f32 = 0.7;
+    /// A passage that cites an article or a law is not that article.
+    pub const CITED: f32 = 0.6;
     /// Mate60 Pro is near Mate60, and another product.
     pub const EXTENDED: f32 = 0.5;
     /// Something follows the name that may or may not belong to it.
@@ -100,6 +181,10 @@ pub(crate) mod name {
     pub const WITHOUT_MODEL: f32 = 0.55;
     pub const WITHOUT_OTHER_NAME: f32 = 0.46;
     pub const WITHOUT_IDENTIFIER: f32 = 0.25;
+    /// A rule that names no place, or no product, holds for most.
+    pub const WITHOUT_DOUBTFUL_NAME: f32 = 0.85;
+    /// A name with less than this share of the query's weight costs less in proportion.
+    pub const FULL_STAKE: f32 = 0.3;
     /// The final score of a passage about a sibling, or a longer name, is scaled by these, to below an answer's.
     pub const SIBLING_CEILING: f32 = 0.4;
     pub const EXTENDED_CEILING: f32 = 0.5;
@@ -126,6 +211,9 @@ pub(crate) mod time {
     /// What the oldest passage keeps when the newest is asked for, and when newness only breaks ties.
     pub const OLDEST_WHEN_NEWEST_IS_ASKED: f32 = 0.55;
     pub const OLDEST_IN_A_PERIOD: f32 = 0.98;
+    /// What an older version of a document keeps: nearly all, unless the present is asked for or it is repealed.
+    pub const OLDER_VERSION: f32 = 0.97;
+    pub const OLDER_VERSION_WHEN_ASKED: f32 = 0.7;
 }
 
 /// Know-how that was learnt in another environment probably still applies.

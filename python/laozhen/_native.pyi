@@ -28,11 +28,12 @@ class _Request(_Viewer, total=False):
     min_score: float | None
     env: Mapping[str, Any] | None
     show_blocked: bool
+    rerank: bool | None
     without: Sequence[Literal["names", "synonyms", "time", "characters", "bigrams", "words"]]
 
 @final
 class Hit:
-    """A document's best passage."""
+    """A passage, with as much of its section as was asked for."""
 
     id: str
     score: float
@@ -46,6 +47,7 @@ class Hit:
     time: str | None
     scope: str | None
     sibling: str | None
+    copies: list[_Json]
     key: str | None
     kind: str | None
     source: str | None
@@ -63,6 +65,9 @@ class SearchResponse:
     blocked: list[Hit]
     names: list[_Json]
     time: list[_Json]
+    nothing_in_range: bool
+    corrected: list[_Json]
+    reranked: bool | None
     pending_vectors: int
     explain: _Json | None
     took_ms: float
@@ -136,7 +141,7 @@ class Index:
     def reindex(self, model: _Path | None = None, *, time_zone: str | None = None) -> None: ...
     def stats(self) -> _Json: ...
     def settings(self, **changes: Any) -> _Json:
-        """Changes `time_zone`, `weights`, `rules`, `source_priority` or `lifetime_days`, and returns them all."""
+        """Changes the named settings, such as `reranker`, `weights` or `rules`, and returns them all."""
 
     def synonyms(self, text: str | None = None, *, replace: bool = False) -> str:
         """Adds Solr-format lines, and returns the index's own list."""

@@ -30,6 +30,9 @@ impl PyResponse {
         match name {
             "names" => to_python(py, &self.0.names),
             "time" => to_python(py, &self.0.time),
+            "nothing_in_range" => to_python(py, &self.0.nothing_in_range),
+            "corrected" => to_python(py, &self.0.corrected),
+            "reranked" => to_python(py, &self.0.reranked),
             "pending_vectors" => to_python(py, &self.0.pending_vectors),
             "explain" => to_python(py, &self.0.explain),
             "took_ms" => to_python(py, &self.0.took_ms),
@@ -92,6 +95,7 @@ impl PyHit {
             "scope" => to_python(py, &hit.scope),
             "sibling" => to_python(py, &hit.sibling),
             "explain" => to_python(py, &hit.explain),
+            "copies" => to_python(py, &hit.copies),
             "key" => to_python(py, &standing.key),
             "kind" => to_python(py, &standing.kind),
             "source" => to_python(py, &standing.source),

@@ -81,9 +81,9 @@ impl<'a> Cells<'a> {
         self.gap(at) < Gap::Clause
     }
 
-    /// Whether a space separates two words here and one is Han. Chinese needs no spaces, so the break is deliberate.
+    /// Whether a space separates two words here and both are Han. Chinese needs no spaces, so the break is deliberate.
     pub fn is_spaced(self, at: usize) -> bool {
-        self.gap(at) == Gap::Space && self.is_word_edge(at) && (self.is(at, Kind::Han) || self.is(at - 1, Kind::Han))
+        self.gap(at) == Gap::Space && self.is_word_edge(at) && self.is(at, Kind::Han) && self.is(at - 1, Kind::Han)
     }
 
     pub fn is_unit_edge(self, at: usize) -> bool {
@@ -122,6 +122,15 @@ impl<'a> Cells<'a> {
 
     pub fn words(self) -> impl Iterator<Item = Range<usize>> + 'a {
         self.pieces(Self::word_end)
+    }
+
+    /// Sentences, lines and headings.
+    pub fn sentences(self) -> impl Iterator<Item = Range<usize>> + 'a {
+        self.pieces(Self::sentence_end)
+    }
+
+    pub fn sentence_end(self, start: usize) -> usize {
+        (start + 1..self.len()).find(|&at| self.gap(at) == Gap::Sentence).unwrap_or(self.len())
     }
 
     /// Consecutive ranges that cover all the cells, each ending where `end_of` says.
@@ -171,6 +180,12 @@ impl<'a> Cells<'a> {
         words.iter().find_map(|word| self.skip(at, word))
     }
 
+    /// Whether one of `words` ends at `end`.
+    pub fn ends_with_any(self, end: usize, words: &[&str]) -> bool {
+        let start = |word: &str| end.checked_sub(word.encode_utf16().count());
+        words.iter().any(|word| start(word).is_some_and(|start| self.skip(start, word).is_some()))
+    }
+
     /// Whether the cell is one of `characters`.
     pub fn is_one_of(self, at: usize, characters: &str) -> bool {
         self.codes.get(at).is_some_and(|&code| characters.encode_utf16().any(|other| other == code))
@@ -217,6 +232,22 @@ impl Text {
         self.codes.push(code);
         self.flags.push(kind as u8 | (gap as u8) << GAP_SHIFT | if starts_unit { UNIT_START } else { 0 });
         self.char_spans.push(char_span);
+    }
+
+    /// Puts another text in place of some cells. It stands for their source characters, or for the next cell's.
+    pub fn splice(&mut self, cells: Range<usize>, mut other: Self) {
+        let span = self.char_spans[cells.start].start..self.char_spans[cells.end.max(cells.start + 1) - 1].end;
+        if let Some(first) = other.flags.first_mut() {
+            *first = *first & !GAP_BITS | self.flags[cells.start] & GAP_BITS;
+        }
+        if cells.is_empty() {
+            self.flags[cells.start] &= !GAP_BITS;
+        }
+        if cells.len() != other.codes.len() {
+            self.char_spans.splice(cells.clone(), vec![span; other.codes.len()]);
+        }
+        self.codes.splice(cells.clone(), other.codes);
+        self.flags.splice(cells, other.flags);
     }
 
     pub fn set_word_edge(&mut self, at: usize, is_edge: bool) {

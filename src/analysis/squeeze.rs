@@ -80,11 +80,20 @@ fn is_script_edge(chars: &[char], at: usize) -> bool {
     !pair.iter().all(char::is_ascii) && String::from_iter(pair).split_word_bounds().count() > 1
 }
 
+/// Whether the comma at `at` is one of 1,200,000: it has up to three digits before it, and exactly three after.
+fn separates_thousands(chars: &[char], at: usize) -> bool {
+    let digits = |run: &mut dyn Iterator<Item = &char>| run.take(4).take_while(|next| next.is_ascii_digit()).count();
+    let before = digits(&mut chars[..at].iter().rev());
+    let follows_name = at > before && matches!(chars[at - before - 1], 'a'..='z' | '.');
+    (1..=3).contains(&before) && digits(&mut chars[at + 1..].iter()) == 3 && !follows_name
+}
+
 /// How strongly the dropped character at `at` separates its neighbours.
 fn gap_at(chars: &[char], at: usize) -> Gap {
     let next = chars.get(at + 1).copied().unwrap_or(' ');
     match chars[at] {
         '\r' if next == '\n' => Gap::None,
+        ',' if separates_thousands(chars, at) => Gap::None,
         '\n' | '\r' => {
             let before = chars[..at].strip_suffix(&['\r']).unwrap_or(&chars[..at]).last();
             if before.is_some_and(|&last| is_han(last)) && is_han(next) { Gap::Joiner } else { Gap::Sentence }

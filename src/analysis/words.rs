@@ -60,6 +60,9 @@ pub(crate) fn is_clear_surname(character: char) -> bool {
     SURNAMES.get(&*character.encode_utf16(&mut [0; 2])) == Some(&true)
 }
 
+/// The words in jieba's corpus.
+pub(crate) const CORPUS_WORDS: f32 = 6e7;
+
 /// How often jieba's corpus had one of its words.
 pub(crate) fn frequency(word: &str) -> usize {
     JIEBA.suggest_freq(word)

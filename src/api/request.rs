@@ -34,7 +34,7 @@ pub enum Mode {
 pub enum Mechanism {
     /// Name verdicts.
     Names,
-    /// Synonyms, abbreviations and pinyin.
+    /// Synonyms, abbreviations, pinyin and corrections.
     Synonyms,
     /// Time expressions.
     Time,
@@ -119,6 +119,8 @@ pub struct SearchRequest {
     /// Lists those documents in `blocked`.
     #[serde(default, deserialize_with = "or_default")]
     pub show_blocked: bool,
+    /// `false` skips the index's reranker.
+    pub rerank: Option<bool>,
     /// The parts of the ranking to switch off.
     #[serde(default, deserialize_with = "or_default")]
     pub without: Vec<Mechanism>,

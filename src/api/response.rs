@@ -20,6 +20,15 @@ pub struct SearchResponse {
     /// The time ranges in the query.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub time: Vec<TimeSpan>,
+    /// Set if the query names a time and no passage on its topic is of that time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub nothing_in_range: bool,
+    /// The query's words that were read as others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub corrected: Vec<Correction>,
+    /// Whether the reranker took part, if one was to. `false` means that it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reranked: Option<bool>,
     /// With `show_blocked`, what would have been a hit but for its conditions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<Hit>,
@@ -33,7 +42,30 @@ pub struct SearchResponse {
     pub took_ms: f64,
 }
 
-/// A document's best passage.
+/// A word that the caller's documents lack, and the word of theirs that it was read as.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Correction {
+    /// As typed.
+    pub typed: String,
+    /// As searched.
+    pub read_as: String,
+}
+
+/// Another document that has a hit's text.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Duplicate {
+    /// Its id.
+    pub id: String,
+    /// Where the text stands there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub location: Location,
+}
+
+/// A passage, with as much of its section as was asked for.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
@@ -66,12 +98,25 @@ pub struct Hit {
     /// Set if the passage is about a look-alike of a name that was asked for: that look-alike.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sibling: Option<String>,
+    /// The copies of its document, which take no places of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<Duplicate>,
     /// For a document with a key, validity, source or kind: when it holds and who claims it.
     #[serde(flatten)]
     pub standing: Standing,
     /// With `explain`, why it ranks here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explain: Option<HitExplanation>,
+}
+
+impl Hit {
+    /// Itself and then each of its copies, for a ranking of documents.
+    #[cfg(feature = "files")]
+    pub(crate) fn with_copies(mut self) -> impl Iterator<Item = Self> {
+        let copies = std::mem::take(&mut self.copies).into_iter();
+        let copies: Vec<_> = copies.map(|Duplicate { id, location }| Self { id, location, ..self.clone() }).collect();
+        std::iter::once(self).chain(copies)
+    }
 }
 
 /// When a fact holds, who claims it, and what stands against it.
@@ -127,7 +172,7 @@ pub struct Claim {
 pub struct NameReport {
     /// As typed.
     pub name: String,
-    /// Whether a passage that the request allows has it, or a range or family that covers it.
+    /// Whether a passage that the request allows has it, or a range that covers it.
     pub found: bool,
     /// If not, the nearest names that such documents do have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -158,6 +203,8 @@ pub enum Verdict {
 pub struct QueryExplanation {
     /// The mode that ran.
     pub mode: Mode,
+    /// The questions that were searched besides the whole query, if that asks several.
+    pub questions: Vec<String>,
     /// What counts as evidence.
     pub terms: Vec<TermWeight>,
     /// The words that do not: padding, question words and times.
@@ -211,6 +258,8 @@ pub struct HitExplanation {
     pub cosine: Option<f32>,
     /// That cosine on a scale where unrelated text is 0 and the query itself 1.
     pub semantic_score: Option<f32>,
+    /// The reranker's probability that it answers, if the reranker read it.
+    pub rerank_score: Option<f32>,
     /// Its rank among the candidates found by name.
     pub name_rank: Option<usize>,
     /// A verdict for each of the response's `names`.

@@ -20,6 +20,8 @@ pub struct Settings {
     pub time_zone: String,
     /// The ranking weights.
     pub weights: Weights,
+    /// A cross-encoder that reads the best candidates of each search: a hub id, a folder or a URL.
+    pub reranker: Option<String>,
     /// What files get by their path. The last matching rule wins, field by field; for readers and
     /// scope, the narrower. A change applies at once to every indexed file.
     pub rules: Vec<PathRule>,
@@ -37,6 +39,7 @@ impl Default for Settings {
         Self {
             time_zone: DEFAULT_ZONE.into(),
             weights: Weights::default(),
+            reranker: None,
             rules: Vec::new(),
             source_priority: vec!["stated".into(), "inferred".into()],
             lifetime_days: BTreeMap::new(),
@@ -62,7 +65,7 @@ pub struct Weights {
 
 impl Default for Weights {
     fn default() -> Self {
-        Self { bigrams: 0.4, words: 0.4, synonyms: 0.7, semantic: 0.42 }
+        Self { bigrams: 0.4, words: 0.4, synonyms: 0.7, semantic: 0.48 }
     }
 }
 

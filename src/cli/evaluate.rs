@@ -5,20 +5,21 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::output::{self, BOLD, DIM, safe, say};
-use super::{Folder, progress};
+use super::{Folder, Reranker, progress};
 use crate::Result;
 use crate::error::AtPath;
-use crate::eval::{self, Estimate, Evaluation, LifeReport, Report, Run, Task, TimeReport};
+use crate::eval::{self, AnswerReport, Estimate, Evaluation, Figures, LifeReport, Report, Run, Task, TimeReport};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
+  laozhen eval eval/sample-answers.jsonl        questions with answer strings
   laozhen eval eval/names --ablate              a BEIR folder, in every mode
   laozhen eval my-queries.csv --index .laozhen  your own columns `query` and `expected`
   laozhen eval eval/time-cases.jsonl            time expressions
   laozhen eval memdaily.jsonl --noise SET_DIR   MemDaily
   laozhen eval --life                           facts that change")]
 pub(super) struct Evaluate {
-    /// A BEIR folder, a CSV of queries, a file of time cases, or MemDaily
+    /// Questions with answers, a BEIR folder, a CSV of queries, a file of time cases, or MemDaily
     #[arg(required_unless_present = "life", value_name = "SET")]
     set: Option<PathBuf>,
     /// The index to search. An empty or missing one is filled from the set and kept
@@ -27,6 +28,8 @@ pub(super) struct Evaluate {
     /// As for `index`
     #[arg(long)]
     model: Option<String>,
+    #[command(flatten)]
+    reranker: Reranker,
     /// Also switch each mechanism off in turn
     #[arg(long)]
     ablate: bool,
@@ -59,8 +62,9 @@ impl Evaluate {
             if task.needs_own_index() { super::DEFAULT_INDEX.into() } else { scratch.path().to_owned() };
         let folder = Folder { index: self.index.unwrap_or(default_folder) };
         let options = crate::Options { create: !task.needs_own_index(), model: self.model, ..Default::default() };
-        match eval::run(task, || folder.open_with(options), self.ablate)? {
+        match eval::run(task, || self.reranker.set_in(folder.open_with(options)?), self.ablate)? {
             evaluation if self.json => output::json(&evaluation),
+            Evaluation::Answers(report) => print_answers(&report),
             Evaluation::Retrieval(report) => print_retrieval(&report),
             Evaluation::Time(report) => print_time(&report),
             Evaluation::Life(report) => print_life(&report),
@@ -70,6 +74,27 @@ impl Evaluate {
 
 fn interval(Estimate { mean, low, high }: Estimate) -> String {
     format!("{mean:6.3} {DIM}[{low:6.3},{high:6.3}]{DIM:#}")
+}
+
+/// The most misses that are listed as text. `--json` has them all.
+const LISTED_MISSES: usize = 20;
+
+fn print_answers(report: &AnswerReport) -> Result<()> {
+    let Some(default) = report.runs.first() else { return Ok(()) };
+    say!("{} questions, model {}; 95% bootstrap intervals", default.figures.questions, safe(&report.model))?;
+    let row = |name: &str, Figures { questions, first, top3, kept, rejected }: Figures| {
+        let cells = [first, top3, kept, rejected].map(|figure| figure.map_or(" ".repeat(22), interval));
+        say!("{} {questions:5}  {}", cells.join(" "), safe(name))
+    };
+    say!("\n{BOLD}{:23}{:23}{:23}{:23}count{BOLD:#}", " first", " top3", " kept", " rejected")?;
+    report.runs.iter().try_for_each(|run| row(&run.name, run.figures))?;
+    say!("\n{BOLD}By kind{BOLD:#}")?;
+    default.kinds.iter().try_for_each(|(kind, &figures)| row(kind, figures))?;
+    (!report.misses.is_empty()).then(|| say!("\n{BOLD}{} missed{BOLD:#}", report.misses.len())).transpose()?;
+    report.misses.iter().take(LISTED_MISSES).try_for_each(|miss| {
+        let first = safe(miss.first.as_deref().unwrap_or("nothing"));
+        say!("{}  {DIM}fails {}; first was {first}{DIM:#}", safe(&miss.query), miss.fails.join(", "))
+    })
 }
 
 fn print_retrieval(report: &Report) -> Result<()> {

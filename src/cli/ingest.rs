@@ -30,6 +30,8 @@ pub(super) struct Ingest {
     /// For a new index: a hub id, a folder, an OpenAI-compatible URL, `external` or `none`
     #[arg(long)]
     model: Option<String>,
+    #[command(flatten)]
+    reranker: super::Reranker,
     /// The first part of the files' ids (default: the folder's name)
     #[arg(long, value_name = "NAME")]
     root: Option<String>,
@@ -81,7 +83,8 @@ impl Ingest {
                 scratch = tempfile::tempdir().at("a temporary folder")?;
                 Index::create(scratch.path(), Some("none"))?
             }
-            opened => opened?,
+            opened if self.dry_run => opened?,
+            opened => self.reranker.set_in(opened?)?,
         };
         let time_limit = Duration::from_secs(self.convert_timeout);
         let converters = self.convert.iter().map(|converter| Converter { time_limit, ..converter.clone() }).collect();

@@ -182,6 +182,7 @@ fn keeping_audience(mut rule: PathRule, replaced: &PathRule) -> PathRule {
 
 #[derive(Args)]
 #[command(after_help = r#"Examples:
+  laozhen settings --reranker
   laozhen settings '{"weights": {"semantic": 1.0}}'
   laozhen settings '{"source_priority": ["订单库", "通话记录"], "lifetime_days": {"situation": 90}}'
   laozhen settings '{"time_zone": "Europe/Berlin"}' --model none"#)]
@@ -193,15 +194,17 @@ pub(super) struct Configure {
     #[arg(long)]
     model: Option<String>,
     #[command(flatten)]
+    reranker: super::Reranker,
+    #[command(flatten)]
     folder: Folder,
 }
 
 impl Configure {
     pub fn run(self) -> Result<()> {
-        output::json(&match self.changes {
-            Some(changes) => self.folder.create(self.model)?.update_settings(changes.into())?,
-            None => self.folder.open()?.settings()?,
-        })
+        let is_change = self.changes.is_some() || self.reranker.reranker.is_some();
+        let index =
+            self.reranker.set_in(if is_change { self.folder.create(self.model)? } else { self.folder.open()? })?;
+        output::json(&self.changes.map_or_else(|| index.settings(), |changes| index.update_settings(changes.into()))?)
     }
 }
 

@@ -67,7 +67,7 @@ enum Command {
     Words(manage::List),
     /// Give files readers, a scope, metadata or a key by their path
     Rules(manage::Rules),
-    /// Show or change the time zone, weights, source priority and lifetimes
+    /// Show or change the reranker, time zone, weights, source priority and lifetimes
     Settings(manage::Configure),
     /// Show the index's figures
     Stats(manage::Inspect),
@@ -215,4 +215,20 @@ fn object(text: &str) -> Result<serde_json::Map<String, serde_json::Value>, Stri
 fn input(path: &std::path::Path) -> Result<Box<dyn std::io::Read>> {
     use crate::error::AtPath;
     Ok(if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path).at(path)?) })
+}
+
+#[derive(clap::Args)]
+struct Reranker {
+    /// Switch the index's reranker on. With `=`, it names a hub id, a folder, a URL, or `none` to switch it off
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, require_equals = true, default_missing_value = crate::DEFAULT_RERANKER)]
+    reranker: Option<String>,
+}
+
+impl Reranker {
+    fn set_in(&self, index: Index) -> Result<Index> {
+        if let Some(source) = &self.reranker {
+            index.update_settings(serde_json::json!({"reranker": (source != "none").then_some(source)}))?;
+        }
+        Ok(index)
+    }
 }

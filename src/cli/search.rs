@@ -11,7 +11,7 @@ use super::output::{self, BOLD, DIM, GOOD, MATCH, WARNING, safe, say, tell};
 use super::{Done, Folder, ingest, input, object, progress};
 use crate::query::Lexicon;
 use crate::sync::{JsonLines, SyncOptions};
-use crate::{Hit, Index, Mechanism, Mode, Options, Result, SearchRequest, SearchResponse};
+use crate::{Correction, Hit, Index, Mechanism, Mode, Options, Result, SearchRequest, SearchResponse};
 
 /// A flag for each field of a request.
 #[derive(Args, Serialize)]
@@ -61,6 +61,9 @@ pub(super) struct Fields {
     /// List what those conditions block
     #[arg(long)]
     show_blocked: bool,
+    /// Skip the index's reranker
+    #[arg(long = "no-rerank", action = clap::ArgAction::SetFalse)]
+    rerank: bool,
     /// Switch these parts of the ranking off
     #[arg(long, value_delimiter = ',')]
     without: Vec<Mechanism>,
@@ -161,14 +164,17 @@ impl Search {
         if self.trec {
             // A run ranks documents, and cannot tell two scopes' documents of one id apart.
             let mut listed = HashSet::new();
-            let documents = (1..).zip(response.hits.iter().filter(|hit| listed.insert(&hit.id)));
+            let hits = response.hits.iter().cloned().flat_map(Hit::with_copies);
+            let documents = (1..).zip(hits.filter(|hit| listed.insert(hit.id.clone())));
             return documents.into_iter().try_for_each(|(rank, hit)| {
                 say!("{} Q0 {} {rank} {} laozhen", trec_word(id), trec_word(&hit.id), hit.score)
             });
         }
         print_understanding(response)?;
         let is_expanded = self.fields.expand.is_some_and(|characters| characters > 0);
-        (1..).zip(&response.hits).try_for_each(|(rank, hit)| print_hit(&format!("{rank:2}."), hit, is_expanded))?;
+        (1..)
+            .zip(&response.hits)
+            .try_for_each(|(rank, hit)| print_hit(&format!("{rank:2}."), hit, is_expanded || rank == 1))?;
         response.blocked.iter().try_for_each(|hit| print_hit("  ✗", hit, is_expanded))?;
         tell(&format!("{DIM}{} in {:.1} ms{DIM:#}", output::counted(response.hits.len(), "hit"), response.took_ms));
         Ok(())
@@ -204,7 +210,11 @@ fn print_understanding(response: &SearchResponse) -> Result<()> {
             if name.nearest.is_empty() { String::new() } else { format!("; nearest: {}", name.nearest.join(", ")) };
         say!("{WARNING}unknown name {}{}{WARNING:#}", safe(&name.name), safe(&nearest))?;
     }
+    for Correction { typed, read_as } in &response.corrected {
+        say!("{WARNING}read {} as {}{WARNING:#}", safe(typed), safe(read_as))?;
+    }
     response.time.iter().try_for_each(|span| say!("{DIM}{}{DIM:#}", super::tools::describe(span)))?;
+    response.nothing_in_range.then(|| say!("{WARNING}nothing on this topic is of that time{WARNING:#}")).transpose()?;
     if response.pending_vectors > 0 {
         say!("{DIM}{} passages still wait for a vector{DIM:#}", response.pending_vectors)?;
     }
@@ -216,7 +226,8 @@ fn print_understanding(response: &SearchResponse) -> Result<()> {
         .map(|expansion| format!("{} = {}", expansion.word, expansion.alternatives.join("/")))
         .collect();
     let names = response.names.iter().map(|name| name.name.clone()).collect();
-    let lists: [(&str, Vec<String>); 5] = [
+    let lists: [(&str, Vec<String>); 6] = [
+        ("questions", explanation.questions.clone()),
         ("terms", terms),
         ("names", names),
         ("synonyms", synonyms),
@@ -245,6 +256,8 @@ fn print_hit(marker: &str, hit: &Hit, is_expanded: bool) -> Result<()> {
         safe(&hit.id)
     )?;
     say!("    {}", highlighted(hit, is_expanded))?;
+    let copies: Vec<&str> = hit.copies.iter().map(|copy| copy.id.as_str()).collect();
+    (!copies.is_empty()).then(|| say!("    {DIM}also in {}{DIM:#}", safe(&copies.join(", ")))).transpose()?;
     let mut warnings =
         Vec::from_iter(hit.sibling.iter().map(|name| format!("about {name}, not the name that was asked for")));
     warnings.extend(standing.redirected_from.iter().map(|id| format!("the version that holds, in place of {id}")));
@@ -261,7 +274,7 @@ fn print_hit(marker: &str, hit: &Hit, is_expanded: bool) -> Result<()> {
         .try_for_each(|why| say!("    {DIM}{}{DIM:#}", safe(&serde_json::to_string(why).unwrap_or_default())))
 }
 
-/// A short or expanded passage whole, a long one by its snippet, with its matches in colour.
+/// A short or expanded hit whole, a long one by its snippet, with its matches in colour.
 fn highlighted(hit: &Hit, is_expanded: bool) -> String {
     let chars: Vec<char> = hit.text.chars().collect();
     let snippet = hit

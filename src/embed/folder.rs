@@ -80,7 +80,7 @@ impl LocalModel {
                 let truncation = TruncationParams::new(self.max_tokens);
                 let options = EncodeOptions::default().without_padding().with_truncation(truncation);
                 let encode =
-                    |text| bert.encode(Level::current(), &self.tokens(&prepare(text), &options)?, self.pooling);
+                    |text| bert.encode(Level::current(), &self.tokens(&prepare(text), &options)?, &[], self.pooling);
                 match texts {
                     [only] => encode(only).map(|vector| vec![vector]),
                     _ => parallel::run(|| texts.par_iter().with_max_len(1).map(encode).collect()),
@@ -97,7 +97,7 @@ impl LocalModel {
         self.tokens(&self.cased(text), &options).map_or(text.len(), |tokens| tokens.len())
     }
 
-    /// The tokens left for a passage, after the prompt, the two markers, and two for joins that tokenise worse.
+    /// The tokens left for a window of a passage, after the prompt, the two markers, and two for joins that tokenise worse.
     pub fn passage_tokens(&self) -> usize {
         self.max_tokens.saturating_sub(self.count_tokens(&self.prompts[Purpose::Passage as usize]) + 4).max(8)
     }
@@ -108,8 +108,7 @@ impl LocalModel {
 
     fn tokens(&self, text: &str, options: &EncodeOptions) -> Result<Vec<u32>> {
         let mut tokens = Vec::new();
-        let failed = |cause| Error::Model(format!("the model's tokenizer failed: {cause}"));
-        self.tokenizer.encode_into(text, options, &mut tokens).map_err(failed)?;
+        self.tokenizer.encode_into(text, options, &mut tokens).map_err(tokenizer_failed)?;
         Ok(tokens.into_iter().map(|token| token.id()).collect())
     }
 }
@@ -152,4 +151,8 @@ pub(super) fn read_json(path: &Path) -> Result<Value> {
     let bytes = std::fs::read(path).at(path)?;
     serde_json::from_str(strict_utf8(&bytes).map_err(|cause| unreadable(path, cause))?)
         .map_err(|cause| unreadable(path, cause))
+}
+
+pub(super) fn tokenizer_failed(cause: tokenizers::Error) -> Error {
+    Error::Model(format!("the model's tokenizer failed: {cause}"))
 }

@@ -1,4 +1,4 @@
-//! Text to vectors: a hub model or a local folder run in process, or a server behind a URL.
+//! Text to vectors, and pairs of texts to scores: a hub model or a local folder run in process, or a server behind a URL.
 
 mod bert;
 mod folder;
@@ -8,26 +8,32 @@ mod hub;
 mod onnx;
 mod record;
 mod remote;
+mod rerank;
 
 use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use self::folder::LocalModel;
 pub(crate) use self::record::{ModelRecord, Vectors};
 use self::remote::RemoteModel;
+pub(crate) use self::rerank::Reranker;
 use crate::error::{AtPath, require};
-use crate::passages::Ruler;
-use crate::vectors::Quantized;
+use crate::passages::{Reading, Ruler};
+use crate::vectors::Embedding;
 use crate::{Error, Observer, Result, parallel, vectors};
 
 /// The model of an index that names none.
 pub const DEFAULT_MODEL: &str = "BAAI/bge-small-zh-v1.5";
+/// The reranker that `--reranker` switches on.
+pub const DEFAULT_RERANKER: &str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1";
 /// Used when the hub answers that it does not have [`DEFAULT_MODEL`], as partial mirrors do.
 pub const FALLBACK_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 const WAYS_OUT: &str = "Set HF_ENDPOINT to a mirror, or pass --model a local folder (`laozhen model fetch --to DIR` \
                         writes one), or use --model none to search without vectors";
 /// Fits the 512-token limit that most served models have.
-const REMOTE_PASSAGE_CHARS: usize = 480;
+const REMOTE_WINDOW_CHARS: usize = 480;
 
 /// What a text is embedded as. Some models want a different prefix for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,19 +69,8 @@ impl Embedder {
         if is_url(source) {
             return Ok(Self { source: source.to_owned(), backend: Backend::Remote(RemoteModel::new(source)?) });
         }
-        if Path::new(source).is_dir() {
-            let folder = std::path::absolute(source).at(source)?;
-            return Self::local(&folder.to_string_lossy(), folder.clone());
-        }
-        let is_part = |part: &str| {
-            part.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        let is_hub_id = source.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name));
-        require!(is_hub_id, "the model {source:?} is not a folder, a hub id (owner/name), a URL, `external` or `none`");
-        let missing =
-            || Error::Model(format!("the hub has no model {source} with safetensors or ONNX weights. {WAYS_OUT}"));
-        Self::local(source, hub::cached(source, observer)?.ok_or_else(missing)?)
+        let folder = locate(source, observer)?;
+        Self::local(&if Path::new(source).is_dir() { folder.to_string_lossy() } else { source.into() }, folder.clone())
     }
 
     fn local(source: &str, folder: PathBuf) -> Result<Self> {
@@ -98,19 +93,28 @@ impl Embedder {
         raw.iter().map(|vector| self.check(vector, dimensions).map(|()| vectors::unit(vector))).collect()
     }
 
-    /// The stored form of each passage's vector. A passage that a server refuses costs only itself.
-    pub(crate) fn embed_passages(&self, texts: &[&str], dimensions: Option<usize>) -> Result<Vec<Quantized>> {
+    /// The stored form of each passage's vectors. A window that a server refuses costs only itself.
+    pub(crate) fn embed_passages(&self, passages: &[&Reading], dimensions: Option<usize>) -> Result<Vec<Embedding>> {
+        let limit = match &self.backend {
+            Backend::Local(model, _) => model.passage_tokens(),
+            Backend::Remote(_) => REMOTE_WINDOW_CHARS,
+        };
+        let windows: Vec<Vec<String>> =
+            parallel::run(|| passages.par_iter().map(|passage| passage.windows(self, limit)).collect());
         // Servers refuse empty input.
-        let texts: Vec<&str> = texts.iter().map(|&text| if text.is_empty() { "-" } else { text }).collect();
+        let texts: Vec<&str> = windows.iter().flatten().map(|text| if text.is_empty() { "-" } else { text }).collect();
         let raw = match &self.backend {
             Backend::Local(model, _) => model.embed(&texts, Purpose::Passage)?.into_iter().map(Some).collect(),
             Backend::Remote(model) => model.embed_accepted(&texts)?,
         };
-        let quantize = |vector: Option<Vec<f32>>| match vector {
-            Some(vector) => self.check(&vector, dimensions).map(|()| Quantized::new(&vectors::unit(&vector))),
-            None => Ok(Quantized::refused(dimensions.unwrap_or_default())),
+        let dimensions = dimensions.or_else(|| raw.iter().flatten().next().map(Vec::len));
+        raw.iter().flatten().try_for_each(|vector| self.check(vector, dimensions))?;
+        let mut raw = raw.into_iter();
+        let embedding = |windows: &Vec<String>| {
+            let units = raw.by_ref().take(windows.len()).flatten().map(|vector| vectors::unit(&vector));
+            Embedding::new(&Vec::from_iter(units)).unwrap_or_else(|| Embedding::refused(dimensions.unwrap_or_default()))
         };
-        raw.into_iter().map(quantize).collect()
+        Ok(windows.iter().map(embedding).collect())
     }
 
     /// A server may change its model at any time.
@@ -129,19 +133,28 @@ impl Embedder {
 }
 
 impl Ruler for Embedder {
-    fn limit(&self) -> usize {
-        match &self.backend {
-            Backend::Local(model, _) => model.passage_tokens(),
-            Backend::Remote(_) => REMOTE_PASSAGE_CHARS,
-        }
-    }
-
     fn measure(&self, text: &str) -> usize {
         match &self.backend {
             Backend::Local(model, _) => model.count_tokens(text),
             Backend::Remote(_) => text.chars().count(),
         }
     }
+}
+
+/// The folder of a model that is one, or that the hub has.
+fn locate(source: &str, observer: &dyn Observer) -> Result<PathBuf> {
+    if Path::new(source).is_dir() {
+        return std::path::absolute(source).at(source);
+    }
+    let is_part = |part: &str| {
+        part.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let is_hub_id = source.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name));
+    require!(is_hub_id, "the model {source:?} is not a folder, a hub id (owner/name), a URL, `external` or `none`");
+    let missing =
+        || Error::Model(format!("the hub has no model {source} with safetensors or ONNX weights. {WAYS_OUT}"));
+    hub::cached(source, observer)?.ok_or_else(missing)
 }
 
 pub(crate) fn is_url(source: &str) -> bool {

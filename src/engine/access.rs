@@ -60,6 +60,11 @@ impl<'a> Regrant<'a> {
 
     /// One document, after `edit` has changed its origin or restriction.
     pub fn document(&mut self, row: RowId, edit: impl FnOnce(&mut Header)) -> Result<()> {
+        self.changed_header(row, edit)?.map_or(Ok(()), |header| self.transaction.restamp(row, &header))
+    }
+
+    /// The header that the caller must give the document, unless that is the one it has.
+    pub fn changed_header(&mut self, row: RowId, edit: impl FnOnce(&mut Header)) -> Result<Option<Header>> {
         let (stored, clock) = (self.snapshot.header(row)?, self.snapshot.clock.clone());
         let mut header = stored.clone();
         edit(&mut header);
@@ -77,7 +82,7 @@ impl<'a> Regrant<'a> {
         // A rule's `valid_from` may fall after the document's own end. Its validity then stays as it was.
         let _ = lifecycle::resolve_validity(&mut header, self.snapshot.info(row).time(), &clock);
         if header == stored {
-            return Ok(());
+            return Ok(None);
         }
         // Only reading the file again can lift these.
         if let Some(file) =
@@ -85,7 +90,7 @@ impl<'a> Regrant<'a> {
         {
             self.transaction.delete_with(&keys::synced_file(&file.root, &file.path));
         }
-        self.transaction.restamp(row, &header)
+        Ok(Some(header))
     }
 
     /// A document neither leaves a frozen scope nor replaces another of its id.

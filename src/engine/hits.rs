@@ -9,31 +9,32 @@ use crate::matching::{self, Marks};
 use crate::names::Judgement;
 use crate::ranking::{Candidate, Finding};
 use crate::retrieve::{Passage, Question, Source, Stored};
-use crate::{Hit, HitExplanation, Location, NameReport, NameVerdict, Result, SearchRequest, Standing, Verdict};
+use crate::{Hit, HitExplanation, NameReport, NameVerdict, Result, SearchRequest, Verdict};
 
 const NEAREST_NAMES: usize = 5;
 
+/// Presents what one question found.
 pub(super) struct Presenter<'a> {
     pub source: &'a dyn Source,
     pub request: &'a SearchRequest,
     pub question: &'a Question,
     pub findings: &'a [Option<Finding>],
-    /// For `explain`: the lexical score and the cosine of every candidate so far.
-    pub evidence: Vec<(f32, Option<f32>)>,
+    /// For `explain`: the lexical score and the cosine of every candidate.
+    pub evidence: &'a [(f32, Option<f32>)],
+}
+
+/// `presenters` has one for each question.
+pub(super) fn present(chosen: Vec<Chosen>, source: &dyn Source, presenters: &[Presenter]) -> Result<Vec<Hit>> {
+    let wanted: Vec<_> = chosen.iter().map(|chosen| (chosen.candidate.passage.id, chosen.stretch.clone())).collect();
+    let hit = |(chosen, stored): (Chosen, _)| presenters[chosen.candidate.question].hit(chosen, stored);
+    Ok(chosen.into_iter().zip(source.load(&wanted)?).map(hit).collect())
 }
 
 impl Presenter<'_> {
-    pub fn hits(&self, chosen: Vec<Chosen>) -> Result<Vec<Hit>> {
-        let wanted: Vec<_> =
-            chosen.iter().map(|chosen| (chosen.candidate.passage.id, chosen.stretch.clone())).collect();
-        let hit = |(chosen, stored): (Chosen, _)| self.hit(&chosen.candidate, chosen.standing, stored);
-        Ok(chosen.into_iter().zip(self.source.load(&wanted)?).map(hit).collect())
-    }
-
-    fn hit(&self, candidate: &Candidate, standing: Standing, stored: Stored) -> Hit {
+    fn hit(&self, Chosen { candidate, standing, copies, .. }: Chosen, stored: Stored) -> Hit {
         let passage = &candidate.passage;
-        let body = passage.cells.slice(passage.heading_cells..passage.cells.len());
-        let Marks { mut highlights, snippet } = matching::mark(&self.question.scorer, body, stored.text, &stored.spans);
+        let Marks { mut highlights, snippet } =
+            matching::mark(&self.question.scorer, passage.body(), stored.text, &stored.spans);
         highlights.retain(|&[start, _]| start >= stored.repeated);
         highlights.iter_mut().flatten().for_each(|offset| *offset = *offset - stored.repeated + stored.offset);
         let is_lookalike = |(judgement, finding): &(&Judgement, Finding)| {
@@ -43,7 +44,7 @@ impl Presenter<'_> {
             Finding::real(self.findings).filter_map(|(name, finding)| Some((candidate.judgements.get(name)?, finding)));
         let sibling =
             judged.find(is_lookalike).map(|(judgement, _)| as_written(passage, &stored, judgement.cells.clone()));
-        let Stored { header, place, expanded, .. } = stored;
+        let (location, Stored { header, expanded, .. }) = (stored.location(), stored);
         Hit {
             title: header.title().to_owned(),
             id: header.fields.id,
@@ -53,16 +54,13 @@ impl Presenter<'_> {
             passage: passage.id - passage.document.start,
             highlights,
             snippet,
-            location: Location {
-                headings: place.headings,
-                page: place.page,
-                ..header.origin.map(Location::from).unwrap_or_default()
-            },
+            location,
             time: header.fields.time,
             scope: header.fields.scope,
             sibling,
+            copies,
             standing,
-            explain: self.request.explain.then(|| self.explain(candidate)),
+            explain: self.request.explain.then(|| self.explain(&candidate)),
         }
     }
 
@@ -85,6 +83,7 @@ impl Presenter<'_> {
                 .as_ref()
                 .zip(candidate.cosine)
                 .map(|(similarity, cosine)| similarity.of(cosine)),
+            rerank_score: candidate.logit.map(|logit| 1.0 / (1.0 + (-logit).exp())),
             name_rank: candidate.ranks.name,
             names: Finding::real(self.findings).filter_map(verdict).collect(),
             in_time_range: (!query.times.is_empty()).then_some(candidate.timeliness > 0.0),

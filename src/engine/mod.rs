@@ -3,6 +3,7 @@
 pub(crate) mod access;
 mod batch;
 mod commit;
+mod copies;
 #[cfg(test)]
 mod failure_tests;
 mod forget;
@@ -11,13 +12,16 @@ mod graves;
 mod hits;
 mod inspect;
 mod prepare;
+mod ranked;
 mod recall;
 mod reindex;
+mod rerank;
 mod rounds;
 mod search;
 mod searcher;
 mod select;
 mod settings;
+mod stretch;
 mod upgrade;
 mod upkeep;
 mod write;
@@ -34,7 +38,7 @@ pub use self::searcher::Searcher;
 use self::upkeep::Backoff;
 #[cfg(feature = "files")]
 pub(crate) use self::writer::Writer;
-use crate::embed::{ModelRecord, Vectors};
+use crate::embed::{ModelRecord, Reranker, Vectors};
 use crate::growth::MoreToCome;
 use crate::index::{Manifest, Snapshot, Store};
 use crate::parallel::Task;
@@ -79,6 +83,7 @@ impl Options {
             observer,
             waits: !self.no_wait,
             embedder: Mutex::new(loaded),
+            reranker: Mutex::default(),
             lexicon: Mutex::default(),
             refusals: Mutex::default(),
         };
@@ -97,6 +102,7 @@ pub struct Index {
     waits: bool,
     /// Loaded when first needed, and again if another process changes the model.
     embedder: Mutex<Option<(Vectors, Arc<Embedder>)>>,
+    reranker: Mutex<Option<(String, Arc<Reranker>)>>,
     lexicon: Mutex<(u64, Arc<Lexicon>)>,
     /// When to offer the embedding server the passages that it refused again.
     refusals: Mutex<Backoff>,
@@ -118,11 +124,13 @@ impl Index {
         &self.store.folder
     }
 
-    /// Loads the dictionaries and the model now, so that the first search does not.
+    /// Loads the dictionaries and the models now, so that the first search does not.
     pub fn warm_up(&self) -> Result<()> {
         let snapshot = self.store.snapshot()?;
         drop(Task::start(Lexicon::warm_up));
         self.embedder(&snapshot)?;
+        // A reranker that does not load is reported by the search that needs it.
+        snapshot.manifest.settings.reranker.iter().for_each(|source| _ = self.reranker(source));
         Lexicon::warm_up();
         Ok(())
     }

@@ -1,17 +1,15 @@
 //! A document to its rows: split and analysed. It needs no lock, and runs on every core.
 
-use std::sync::Arc;
-
 use crate::analysis::{Folded, Text};
 use crate::embed::Vectors;
 use crate::error::require;
 use crate::header::{Header, Place};
 use crate::index::keys::{self, Key};
 use crate::index::{Column, Row, RowId, RowInfo, Snapshot, Source, encode_spans, stamp};
-use crate::passages::{self, Block, Characters, Passage, Ruler};
+use crate::passages::{self, Block, Passage, Reading};
 use crate::time::{Clock, Interval};
-use crate::vectors::{self, Quantized};
-use crate::{Embedder, Error, Result, lifecycle, limits};
+use crate::vectors::{self, Embedding};
+use crate::{Error, Result, lifecycle, limits};
 
 /// What a document has besides its header.
 pub(super) struct Content {
@@ -32,7 +30,7 @@ pub(super) struct Prepared {
     pub key: Key,
     pub rows: Vec<Row<'static>>,
     /// What the model reads for each row, if the index has a model.
-    pub embedded: Vec<String>,
+    pub readings: Vec<Reading>,
     /// How many of those the index had no vector for.
     pub new_vectors: usize,
 }
@@ -44,14 +42,14 @@ impl Prepared {
     }
 
     pub fn footprint(&self) -> usize {
-        self.rows.iter().map(Row::footprint).sum::<usize>() + self.embedded.iter().map(String::len).sum::<usize>()
+        self.rows.iter().map(Row::footprint).sum::<usize>()
+            + self.readings.iter().map(Reading::footprint).sum::<usize>()
     }
 }
 
 #[derive(Clone)]
 pub(super) struct Preparer {
     pub vectors: Vectors,
-    pub embedder: Option<Arc<Embedder>>,
     pub clock: Clock,
     /// The length that the caller's vectors must have.
     pub dimensions: Option<usize>,
@@ -64,22 +62,25 @@ impl Preparer {
         let time = time.transpose().map_err(|error| error.within("`time`"))?;
         lifecycle::resolve_validity(&mut header, time, &self.clock)?;
 
-        let (title, embedder) = (&header.fields.title, self.embedder.as_deref());
-        let ruler: &dyn Ruler = embedder.map_or(&Characters, |embedder| embedder);
+        let (title, has_model) = (&header.fields.title, matches!(self.vectors, Vectors::Model(_)));
         let passages = match vector {
             Some(_) => vec![Passage { text: text.clone(), ..Passage::default() }],
-            None => passages::split(title, &text, blocks.as_deref(), ruler),
+            None => passages::split(title, &text, blocks.as_deref()),
         };
         let is_verbatim = blocks.is_none() && matches!(&passages[..], [only] if only.text == text);
         let shared = RowInfo { time: time.unwrap_or(0), document_rows: passages.len() as u32, ..RowInfo::default() };
-        let (mut rows, mut embedded, mut heading, mut footprint) = (Vec::new(), Vec::new(), Heading::default(), 0);
+        let (mut rows, mut readings, mut heading, mut footprint) = (Vec::new(), Vec::new(), Heading::default(), 0);
         for (ordinal, passage) in (0..).zip(passages) {
             if ordinal == 0 || heading.path != passage.headings {
                 heading = self.heading(&header, &passage.headings, time);
             }
-            let read = embedder.map(|_| passages::embedded_text(title, &passage.headings, &passage.text, ruler));
+            let reading = has_model.then(|| Reading {
+                title: title.clone(),
+                headings: passage.headings.clone(),
+                text: passage.text.clone(),
+            });
             let mut row = self.row(RowInfo { ordinal, ..shared }, &heading, passage, time)?;
-            read.iter().for_each(|text| row.add_key(&keys::embedding(text)));
+            reading.iter().for_each(|reading| row.add_key(&keys::embedding(reading)));
             footprint += row.footprint();
             require!(
                 footprint <= limits::PASSAGE_BYTES,
@@ -87,7 +88,7 @@ impl Preparer {
                 limits::PASSAGE_BYTES >> 20
             );
             rows.push(row);
-            embedded.extend(read);
+            readings.extend(reading);
         }
         rows.shrink_to_fit();
         stamp(&mut rows, &header)?;
@@ -96,10 +97,17 @@ impl Preparer {
             first.set(Column::Source, json(&Source { text, blocks })?);
         }
         if let Some(vector) = vector {
-            first.vector = Some(Quantized::new(&vectors::unit(&vector)));
+            first.vector = Embedding::new(&[vectors::unit(&vector)]);
             first.set(Column::Vector, bytemuck::cast_slice(&vector));
         }
-        Ok(Prepared { key: keys::of(&header), rows, embedded, new_vectors: 0 })
+        Ok(Prepared { key: keys::of(&header), rows, readings, new_vectors: 0 })
+    }
+
+    /// A stored document again, from its stored text.
+    pub fn prepare_stored(&self, snapshot: &Snapshot, document: RowId, header: Header) -> Result<Prepared> {
+        let mut content = Content::stored(snapshot, document)?;
+        content.vector.take_if(|_| !self.vectors.is_external());
+        self.prepare(header, content)
     }
 
     fn check_vector(&self, vector: Option<&[f32]>) -> Result<()> {

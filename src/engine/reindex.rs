@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::prepare::{Content, Prepared, Preparer};
+use super::prepare::{Prepared, Preparer};
 use super::upkeep::EMBEDDED_AT_A_TIME;
 use super::{Index, load_model};
 use crate::embed::Vectors;
@@ -12,11 +12,16 @@ use crate::error::require;
 use crate::index::keys::{self, Key};
 use crate::index::{RowId, Snapshot};
 use crate::time::Clock;
-use crate::vectors::Quantized;
+use crate::vectors::Embedding;
 use crate::{Embedder, Error, Result, Stage, parallel};
 
 /// Documents are prepared together while they start within this many rows.
 const REBUILT_AT_A_TIME: usize = 8192;
+
+/// The first rows of documents, in batches of bounded memory.
+pub(super) fn batches(documents: &[RowId]) -> impl Iterator<Item = &[RowId]> {
+    documents.chunk_by(|a, b| *a as usize / REBUILT_AT_A_TIME == *b as usize / REBUILT_AT_A_TIME)
+}
 
 impl Index {
     /// Builds the index again from its stored text, with another model or time zone if one is given.
@@ -35,11 +40,11 @@ impl Index {
         );
         let zone = time_zone.unwrap_or(&snapshot.manifest.settings.time_zone);
         let clock = Clock::new(zone, None)?;
-        let preparer =
-            Preparer { vectors: vectors.clone(), embedder: embedder.clone(), clock, dimensions: vectors.dimensions() };
+        let preparer = Preparer { vectors: vectors.clone(), clock, dimensions: vectors.dimensions() };
         let is_same_model =
             matches!((old, &embedder), (Vectors::Model(record), Some(embedder)) if record.verify(embedder).is_ok());
-        let mut rebuild = Rebuild { index: self, preparer, is_same_model, made: HashMap::new() };
+        let mut rebuild =
+            Rebuild { index: self, preparer, embedder: embedder.as_deref(), is_same_model, made: HashMap::new() };
         // A rehearsal does the embedding, so that the lock is held only for the analysis.
         if embedder.is_some() {
             rebuild.run(&snapshot, |_| Ok(()))?;
@@ -66,21 +71,18 @@ impl Index {
 struct Rebuild<'a> {
     index: &'a Index,
     preparer: Preparer,
+    embedder: Option<&'a Embedder>,
     is_same_model: bool,
-    made: HashMap<Key, Quantized>,
+    made: HashMap<Key, Embedding>,
 }
 
 impl Rebuild<'_> {
     fn run(&mut self, snapshot: &Snapshot, mut take: impl FnMut(Vec<Prepared>) -> Result<()>) -> Result<()> {
-        let (rows, preparer) = (snapshot.documents().collect::<Vec<_>>(), self.preparer.clone());
-        for rows in rows.chunk_by(|a, b| *a as usize / REBUILT_AT_A_TIME == *b as usize / REBUILT_AT_A_TIME) {
-            let prepare = |&row: &RowId| {
-                let mut content = Content::stored(snapshot, row)?;
-                content.vector.take_if(|_| !preparer.vectors.is_external());
-                preparer.prepare(snapshot.header(row)?, content)
-            };
+        let rows: Vec<_> = snapshot.documents().collect();
+        for rows in batches(&rows) {
+            let prepare = |&row: &RowId| self.preparer.prepare_stored(snapshot, row, snapshot.header(row)?);
             let mut documents = parallel::run(|| rows.par_iter().map(prepare).collect::<Result<Vec<_>>>())?;
-            if let Some(embedder) = &preparer.embedder {
+            if let Some(embedder) = self.embedder {
                 self.embed(snapshot, embedder, &mut documents)?;
             }
             self.index.observer.step(Stage::Index, rows.len(), rows.len())?;
@@ -91,17 +93,18 @@ impl Rebuild<'_> {
 
     fn embed(&mut self, snapshot: &Snapshot, embedder: &Embedder, documents: &mut [Prepared]) -> Result<()> {
         let mut missing = Vec::new();
-        for (text, row) in documents.iter_mut().flat_map(|document| document.embedded.iter().zip(&mut document.rows)) {
-            let key = keys::embedding(text);
+        for (reading, row) in documents.iter_mut().flat_map(|document| document.readings.iter().zip(&mut document.rows))
+        {
+            let key = keys::embedding(reading);
             row.vector = snapshot.vector_with(&key, |_| self.is_same_model)?.or_else(|| self.made.get(&key).cloned());
-            missing.extend(row.vector.is_none().then_some((text.as_str(), &mut row.vector)));
+            missing.extend(row.vector.is_none().then_some((reading, &mut row.vector)));
         }
         let total = missing.len();
         for (index, step) in missing.chunks_mut(EMBEDDED_AT_A_TIME).enumerate() {
-            let texts: Vec<&str> = step.iter().map(|(text, _)| *text).collect();
-            let made = embedder.embed_passages(&texts, self.preparer.dimensions)?;
-            for ((text, slot), vector) in step.iter_mut().zip(made) {
-                self.made.insert(keys::embedding(text), slot.insert(vector).clone());
+            let readings: Vec<_> = step.iter().map(|(reading, _)| *reading).collect();
+            let made = embedder.embed_passages(&readings, self.preparer.dimensions)?;
+            for ((reading, slot), vector) in step.iter_mut().zip(made) {
+                self.made.insert(keys::embedding(reading), slot.insert(vector).clone());
             }
             self.index.observer.step(Stage::Embed, index * EMBEDDED_AT_A_TIME + step.len(), total)?;
         }

@@ -32,11 +32,17 @@ pub(super) struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(source: &'a dyn Source, question: &'a Question, timeline: &'a Timeline<'a>) -> Self {
+    pub fn new(source: &'a dyn Source, question: &'a Question, timeline: &'a Timeline<'a>, is_reranked: bool) -> Self {
         let legs: Vec<_> = legs(question).into_iter().map(|leg| (leg, None)).collect();
         let depth = match question.mode {
             Mode::Rrf => pool::FUSED,
-            _ if legs.len() > 1 || source.has_long_documents() => pool::WIDE,
+            _ if legs.len() > 1
+                || is_reranked
+                || source.has_long_documents()
+                || question.scorer.query.asked_amount.is_some() =>
+            {
+                pool::WIDE
+            }
             _ => pool::PLAIN,
         };
         Self {
@@ -53,7 +59,7 @@ impl<'a> Rounds<'a> {
 
     /// The first round, with all that ranking needs to know of it.
     pub fn pool(&mut self) -> Result<Vec<Candidate<'a>>> {
-        let mut pool = self.propose()?;
+        let mut pool = self.propose(true)?;
         if matches!(self.question.mode, Mode::Lexical | Mode::Hybrid) {
             self.add_neighbours(&mut pool)?;
         }
@@ -65,14 +71,13 @@ impl<'a> Rounds<'a> {
         // An exhaustive search relies on no ceiling, so its second round takes everything.
         let takes_all = self.question.is_exhaustive && self.question.mode != Mode::Rrf;
         self.depth = if takes_all { self.source.passage_count() + 1 } else { self.depth * GROWTH };
-        (!self.legs.is_empty()).then(|| self.propose()).transpose()
+        (!self.legs.is_empty()).then(|| self.propose(false)).transpose()
     }
 
-    /// Ranks a round, and returns the candidates whose places are now certain, best first.
-    pub fn release(&mut self, mut round: Vec<Candidate<'a>>, ranker: &mut Ranker) -> Result<Vec<Candidate<'a>>> {
-        ranker.rank(&mut round);
+    /// Takes a ranked round, and returns the candidates whose places are now certain, best first.
+    pub fn release(&mut self, mut round: Vec<Candidate<'a>>, ranker: &Ranker) -> Result<Vec<Candidate<'a>>> {
         self.waiting.append(&mut round);
-        self.waiting.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.passage.tie_break(&b.passage)));
+        self.waiting.sort_unstable_by(Candidate::order);
         let ceiling =
             ranker.ceiling(self.unseen()?).map(|ceiling| if self.question.is_exhaustive { f32::MAX } else { ceiling });
         let certain =
@@ -86,14 +91,24 @@ impl<'a> Rounds<'a> {
         Ok(released)
     }
 
-    fn propose(&mut self) -> Result<Vec<Candidate<'a>>> {
+    fn propose(&mut self, is_in_pool: bool) -> Result<Vec<Candidate<'a>>> {
         let legs: Vec<Leg> = self.legs.iter().map(|&(leg, _)| leg).collect();
         let proposals = self.source.propose(self.question, &legs, self.depth)?;
         let mut new: Vec<Scored> = proposals.iter().flat_map(|proposal| proposal.passages.iter().copied()).collect();
         new.retain(|scored| self.seen.insert(scored.id));
         let passages = self.source.fetch(&new.iter().map(|scored| scored.id).collect::<Vec<_>>())?;
-        let candidate = |(passage, Scored { lexical, cosine, .. })| {
-            self.completed(Candidate { passage, lexical, cosine, ..Candidate::default() })
+        let candidate = |(passage, Scored { lexical, cosine, window_cosine, .. })| {
+            // A passage is found by the mean of its windows, and in the pool judged by the nearest.
+            let cosine =
+                cosine.map(|mean| window_cosine.filter(|_| is_in_pool).map_or(mean, |window| window.max(mean)));
+            self.completed(Candidate {
+                passage,
+                question: self.question.number,
+                lexical,
+                cosine,
+                is_in_pool,
+                ..Candidate::default()
+            })
         };
         let mut candidates = passages.into_iter().zip(new).map(candidate).collect::<Result<Vec<_>>>()?;
         set_ranks(&mut candidates, &legs, &proposals);
@@ -173,7 +188,9 @@ fn legs(question: &Question) -> Vec<Leg> {
         Mode::Rrf => (vec![Leg::Words(Subset::All), Leg::Nearest], Leg::Words),
         Mode::Lexical | Mode::Hybrid => (vec![Leg::Relevant(Subset::All)], Leg::Relevant),
     };
-    for (name, asked) in query.names.iter().enumerate().filter(|_| question.mode != Mode::Rrf) {
+    for (name, asked) in
+        query.names.iter().enumerate().filter(|(_, name)| question.mode != Mode::Rrf && !name.is_foreign())
+    {
         legs.push(by(Subset::Named { name, least: Verdict::Covered }));
         legs.extend(
             (asked.least_sought() < Verdict::Covered).then(|| by(Subset::Named { name, least: asked.least_sought() })),

@@ -1,10 +1,11 @@
 //! A search from end to end: restrict, understand, retrieve and rank in rounds, select, present.
 
-use std::rc::Rc;
 use std::time::Instant;
 
-use super::hits::Presenter;
+use super::hits::{Presenter, present};
 use super::inspect::pending_among;
+use super::ranked::{Merged, Ranked};
+use super::rerank::rerank;
 use super::rounds::Rounds;
 use super::select::Selection;
 use super::{Searcher, gate};
@@ -13,7 +14,7 @@ use crate::error::require;
 use crate::index::Filter;
 use crate::lifecycle::{Timeline, Viewpoint};
 use crate::matching::{Scorer, Similarity};
-use crate::query::{Context, Query, Statistics, Syntax};
+use crate::query::{Context, Query, Statistics, Syntax, Understanding, understand};
 use crate::ranking::{Finding, Ranker};
 use crate::retrieve::local::LocalSource;
 use crate::retrieve::{Question, Source};
@@ -32,9 +33,9 @@ impl Searcher<'_> {
         self.search_with(request, true)
     }
 
-    /// The vector that a search for `query` would use, or `None` if the index has no model of its own.
+    /// The vector of `query` as it was typed, or `None` if the index has no model of its own.
     pub fn embed_query(&self, query: &str) -> Result<Option<Vec<f32>>> {
-        self.query_vector(&Syntax::parse(query))
+        self.query_vector(Syntax::parse(query).text.trim())
     }
 
     fn search_with(&self, request: &SearchRequest, is_exhaustive: bool) -> Result<SearchResponse> {
@@ -45,23 +46,95 @@ impl Searcher<'_> {
         let viewpoint = Viewpoint::of(request, &clock)?;
         let source = self.source(request, &syntax, &clock, viewpoint.known_at)?;
 
-        let similarity = self.similarity(request, &syntax, &source)?;
-        let mode = if similarity.is_none() && request.mode == Mode::Hybrid { Mode::Lexical } else { request.mode };
         let lexicon = self.index.lexicon(snapshot)?;
+        let splits = matches!(request.mode, Mode::Lexical | Mode::Hybrid);
         let context =
-            Context { without: &request.without, lexicon: &lexicon, clock: &clock, weights: settings.weights };
-        let query = Rc::new(Query::new(&syntax, context, &source)?);
-        let question =
-            Question { mode, scorer: Scorer::new(Rc::clone(&query), source.mean_length()), similarity, is_exhaustive };
-        let viewpoint = viewpoint.during(query.times.iter().map(|time| time.interval).collect());
+            Context { without: &request.without, lexicon: &lexicon, clock: &clock, weights: settings.weights, splits };
+        let Understanding { parts, corrected } = understand(&syntax, context, &source)?;
+        let question = |(number, query): (usize, Query)| {
+            let similarity = self.similarity(request, &query.wording, &source)?;
+            let mode = if similarity.is_none() && request.mode == Mode::Hybrid { Mode::Lexical } else { request.mode };
+            Ok(Question {
+                number,
+                mode,
+                scorer: Scorer::new(query.into(), source.mean_length()),
+                similarity,
+                is_exhaustive,
+            })
+        };
+        let questions = parts.into_iter().enumerate().map(question).collect::<Result<Vec<_>>>()?;
+        let (whole, times) = (&*questions[0].scorer.query, &questions[0].scorer.query.times);
+        let viewpoint = viewpoint.during(times.iter().map(|time| time.interval).collect());
 
-        let response = answer(&source, request, &question, &Timeline::new(&source, settings, &clock, viewpoint))?;
+        let response =
+            self.answer(&source, request, &questions, &Timeline::new(&source, settings, &clock, viewpoint))?;
         Ok(SearchResponse {
-            time: query.times.iter().map(|time| clock.span(&query.source, time)).collect(),
+            time: times.iter().map(|time| clock.span(&whole.source, time)).collect(),
+            corrected,
             pending_vectors: pending_among(snapshot, &source.reader.visible),
-            explain: request.explain.then(|| QueryExplanation { mode, ..query.explain(&syntax) }),
+            explain: request.explain.then(|| QueryExplanation {
+                mode: questions[0].mode,
+                questions: questions[1..].iter().map(|part| part.scorer.query.wording.clone()).collect(),
+                ..whole.explain(&syntax)
+            }),
             took_ms: started.elapsed().as_micros() as f64 / 1000.0,
             ..response
+        })
+    }
+
+    /// The hits and what was learnt on the way to them, from any source.
+    fn answer(
+        &self,
+        source: &dyn Source,
+        request: &SearchRequest,
+        questions: &[Question],
+        timeline: &Timeline,
+    ) -> Result<SearchResponse> {
+        let has_stages = matches!(request.mode, Mode::Lexical | Mode::Hybrid);
+        let reranker =
+            self.snapshot.manifest.settings.reranker.as_ref().filter(|_| has_stages && request.rerank != Some(false));
+        let mut rounds: Vec<_> =
+            questions.iter().map(|question| Rounds::new(source, question, timeline, reranker.is_some())).collect();
+        let mut pools = rounds.iter_mut().map(Rounds::pool).collect::<Result<Vec<_>>>()?;
+        let findings = |(question, pool): (&Question, &Vec<_>)| {
+            if has_stages { Finding::of(&question.scorer.query.names, pool) } else { Vec::new() }
+        };
+        let findings: Vec<Vec<_>> = questions.iter().zip(&pools).map(findings).collect();
+        let presenter =
+            |at: usize| Presenter { source, request, question: &questions[at], findings: &findings[at], evidence: &[] };
+        let names = presenter(0).names(&pools[0])?;
+        let rerank_all = |name: &String| {
+            let mut pools = pools.iter_mut().enumerate();
+            let outcome = self.index.reranker(name).and_then(|reranker| {
+                pools.try_for_each(|(at, pool)| rerank(&reranker, source, &questions[at], &findings[at], pool))
+            });
+            self.index.unless_reranker_failed(outcome).map(|done| done.is_some())
+        };
+        let reranked = reranker.map(rerank_all).transpose()?;
+
+        let ranked = |(at, (rounds, pool)): (usize, _)| {
+            Ranked::new(rounds, Ranker::new(&questions[at], &findings[at], reranked == Some(true)), pool)
+        };
+        let mut merged = Merged::new(rounds.into_iter().zip(pools).enumerate().map(ranked).collect::<Result<_>>()?);
+        let mut selection = Selection::new(source, timeline, questions, request);
+        while let Some(next) = Some(merged.next()?).filter(|next| !next.is_empty()) {
+            if selection.extend(next)? {
+                break;
+            }
+        }
+        let [hits, blocked] = selection.finish();
+        let ranked = || merged.questions.iter().enumerate();
+        let presenters: Vec<_> =
+            ranked().map(|(at, ranked)| Presenter { evidence: &ranked.evidence, ..presenter(at) }).collect();
+        let lacks_period =
+            |(at, ranked): (usize, &Ranked)| !questions[at].scorer.query.times.is_empty() && !ranked.has_timely;
+        Ok(SearchResponse {
+            hits: present(hits, source, &presenters)?,
+            blocked: present(blocked, source, &presenters)?,
+            names,
+            nothing_in_range: request.mode != Mode::Semantic && ranked().any(lacks_period),
+            reranked,
+            ..SearchResponse::default()
         })
     }
 
@@ -84,7 +157,7 @@ impl Searcher<'_> {
         Ok(source)
     }
 
-    fn similarity(&self, request: &SearchRequest, syntax: &Syntax, source: &dyn Source) -> Result<Option<Similarity>> {
+    fn similarity(&self, request: &SearchRequest, wording: &str, source: &dyn Source) -> Result<Option<Similarity>> {
         let model = &self.snapshot.manifest.vectors;
         let unit = match &request.vector {
             Some(given) => {
@@ -93,7 +166,7 @@ impl Searcher<'_> {
                 (request.mode != Mode::Lexical).then(|| vectors::unit(given))
             }
             None if request.mode == Mode::Lexical => None,
-            None => self.query_vector(syntax)?,
+            None => self.query_vector(wording)?,
         };
         require!(
             unit.is_some() || request.mode != Mode::Semantic,
@@ -101,49 +174,17 @@ impl Searcher<'_> {
             model.public_name()
         );
         let Some(unit) = unit else { return Ok(None) };
-        let background = if let Vectors::Model(record) = model { record.similarity_to_background(&unit) } else { 0.0 };
+        let background =
+            if let Vectors::Model(record) = model { Some(record.similarity_to_background(&unit)) } else { None };
         let vector = Quantized::new(&unit);
         let sample = source.sample_cosines(&vector)?;
         Ok(Some(Similarity::new(vector, &sample, background, self.snapshot.manifest.settings.weights.semantic)))
     }
 
-    fn query_vector(&self, syntax: &Syntax) -> Result<Option<Vec<f32>>> {
+    fn query_vector(&self, wording: &str) -> Result<Option<Vec<f32>>> {
         let Some(embedder) = self.index.embedder(&self.snapshot)? else { return Ok(None) };
-        let vector = embedder.embed(&[syntax.text.trim()], Purpose::Query)?.pop();
+        let vector = embedder.embed(&[wording], Purpose::Query)?.pop();
         vector.iter().try_for_each(|vector| embedder.check(vector, self.snapshot.manifest.vectors.dimensions()))?;
         Ok(vector)
     }
-}
-
-/// The hits and the name report, from any source.
-fn answer(
-    source: &dyn Source,
-    request: &SearchRequest,
-    question: &Question,
-    timeline: &Timeline,
-) -> Result<SearchResponse> {
-    let mut rounds = Rounds::new(source, question, timeline);
-    let pool = rounds.pool()?;
-    let judges_names = matches!(question.mode, Mode::Lexical | Mode::Hybrid);
-    let findings = if judges_names { Finding::of(&question.scorer.query.names, &pool) } else { Vec::new() };
-    let mut presenter = Presenter { source, request, question, findings: &findings, evidence: Vec::new() };
-    let names = presenter.names(&pool)?;
-
-    let (mut ranker, mut selection) =
-        (Ranker::new(question, &findings), Selection::new(source, timeline, &question.scorer, request));
-    let mut next = Some(pool);
-    while let Some(round) = next {
-        presenter
-            .evidence
-            .extend(round.iter().filter(|_| request.explain).map(|candidate| (candidate.lexical, candidate.cosine)));
-        let is_complete = selection.extend(rounds.release(round, &mut ranker)?)?;
-        next = if is_complete { None } else { rounds.deepen()? };
-    }
-    let [hits, blocked] = selection.finish();
-    Ok(SearchResponse {
-        hits: presenter.hits(hits)?,
-        blocked: presenter.hits(blocked)?,
-        names,
-        ..SearchResponse::default()
-    })
 }

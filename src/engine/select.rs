@@ -1,31 +1,37 @@
-//! Ranked passages to hits: what holds now, up to the wanted number from each document, and none that overlap.
+//! Ranked passages to hits: what holds now, up to the wanted number from each document, and none that overlap
+//! or copy each other.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::copies::Shown;
+use super::stretch;
 use crate::lifecycle::{Ruling, Timeline};
 use crate::matching::Scorer;
 use crate::ranking::Candidate;
-use crate::retrieve::{Passage, PassageId, Source};
-use crate::{Error, Result, SearchRequest, Standing, Verdict};
+use crate::retrieve::{Passage, PassageId, Question, Source, Surroundings};
+use crate::{Duplicate, Error, Result, SearchRequest, Standing, limits};
 
 pub(super) struct Chosen<'a> {
     pub candidate: Candidate<'a>,
     pub standing: Standing,
     /// The passages that the hit shows: its own, and those around it that no better hit has.
     pub stretch: Range<PassageId>,
+    pub copies: Vec<Duplicate>,
 }
 
 pub(super) struct Selection<'a> {
     source: &'a dyn Source,
     timeline: &'a Timeline<'a>,
-    scorer: &'a Scorer,
+    /// One for each question.
+    scorers: Vec<Scorer>,
     request: &'a SearchRequest,
     hits: Vec<Chosen<'a>>,
     blocked: Vec<Chosen<'a>>,
     /// The stretches that each document has among the hits.
     taken: FxHashMap<PassageId, Vec<Range<PassageId>>>,
+    shown: Shown,
     /// The best passage of each version that another has redirected to.
     redirects: FxHashMap<PassageId, Passage<'a>>,
 }
@@ -34,11 +40,12 @@ impl<'a> Selection<'a> {
     pub fn new(
         source: &'a dyn Source,
         timeline: &'a Timeline<'a>,
-        scorer: &'a Scorer,
+        questions: &'a [Question],
         request: &'a SearchRequest,
     ) -> Self {
-        let (hits, blocked, taken, redirects) = Default::default();
-        Self { source, timeline, scorer, request, hits, blocked, taken, redirects }
+        let (hits, blocked, taken, shown, redirects) = Default::default();
+        let scorers = questions.iter().map(|question| question.scorer.clone()).collect();
+        Self { source, timeline, scorers, request, hits, blocked, taken, shown, redirects }
     }
 
     /// Takes the next candidates in order, and returns whether later ones can change nothing.
@@ -46,73 +53,90 @@ impl<'a> Selection<'a> {
         let (wanted, least) = (self.request.hits_wanted(), self.request.min_score.unwrap_or(0.0));
         let (ids, mut sections): (Vec<_>, _) =
             (candidates.iter().map(|candidate| candidate.passage.id).collect(), Vec::new());
+        let mut is_full = self.is_full(candidates.first().map_or(0.0, |next| next.score));
+        // Where the last candidate was a copy, the next may be one too.
+        let mut was_copy = false;
         for (at, candidate) in candidates.into_iter().enumerate() {
-            if at == sections.len() {
-                sections.extend(
-                    self.source.sections(&ids[at..ids.len().min(at + wanted)], self.request.characters_wanted())?,
-                );
-            }
             let score = candidate.score;
             if score < least {
                 return Ok(true);
             }
-            self.consider(candidate, sections[at].clone(), least)?;
-            // An atypical environment lowers a hit's score, so a later candidate may still overtake it.
-            if self.hits.len() >= wanted
-                && self.hits.iter().filter(|hit| hit.candidate.score >= score).count() >= wanted
-            {
-                return Ok(true);
+            was_copy = self.add_copy(&candidate.passage)?;
+            if was_copy || is_full {
+                continue;
             }
+            if at >= sections.len() {
+                sections.resize(at, Surroundings::default());
+                sections.extend(
+                    self.source.surroundings(&ids[at..ids.len().min(at + wanted)], self.request.characters_wanted())?,
+                );
+            }
+            self.consider(candidate, std::mem::take(&mut sections[at]), least)?;
+            is_full = self.is_full(score);
         }
-        Ok(false)
+        Ok(is_full && !(was_copy && self.hits.iter().all(|hit| hit.copies.len() < limits::COPIES)))
     }
 
-    fn consider(&mut self, mut candidate: Candidate<'a>, mut section: Range<PassageId>, least: f32) -> Result<()> {
+    /// An atypical environment lowers a hit's score, so a later candidate may still overtake it.
+    fn is_full(&self, next_score: f32) -> bool {
+        let wanted = self.request.hits_wanted();
+        self.hits.len() >= wanted && self.hits.iter().filter(|hit| hit.candidate.score >= next_score).count() >= wanted
+    }
+
+    /// Lists a passage on the hit that it copies, and returns whether there is one.
+    fn add_copy(&mut self, passage: &Passage) -> Result<bool> {
+        let Some((hit, copy)) = self.shown.original_of(passage, self.source)? else { return Ok(false) };
+        let copies = &mut self.hits[hit].copies;
+        if copies.len() < limits::COPIES && copies.iter().all(|known| known.id != copy.id) {
+            copies.push(copy);
+        }
+        Ok(true)
+    }
+
+    fn consider(&mut self, mut candidate: Candidate<'a>, mut section: Surroundings, least: f32) -> Result<()> {
         let own = candidate.passage.document.start;
         let plain = || Ruling { document: own, standing: Standing::default(), factor: 1.0 };
         let ruling = if candidate.passage.has_lifecycle { self.timeline.rule(own)? } else { Some(plain()) };
         let Some(Ruling { document, standing, factor }) = ruling else { return Ok(()) };
         if document != own {
-            candidate.passage = self.best_passage(document)?;
+            candidate.passage = self.best_passage(document, candidate.question)?;
             candidate.judgements.clear();
-            section = self.source.sections(&[candidate.passage.id], self.request.characters_wanted())?.swap_remove(0);
+            section =
+                self.source.surroundings(&[candidate.passage.id], self.request.characters_wanted())?.swap_remove(0);
         }
         candidate.score *= factor;
         let (id, taken) = (candidate.passage.id, self.taken.get(&document).map_or(&[][..], Vec::as_slice));
         let is_wanted = taken.len() < self.request.passages_wanted() && candidate.score >= least;
-        if let Some(free) = free_part(section, id, taken).filter(|_| is_wanted) {
-            let stretch = self.short_of_siblings(free, id)?;
+        if is_wanted && !taken.iter().any(|stretch| stretch.contains(&id)) {
+            let others = match section.sizes.len() {
+                1 => Vec::new(),
+                count => self.source.fetch(&Vec::from_iter((section.first..).take(count)))?,
+            };
+            let (scorer, budget) = (&mut self.scorers[candidate.question], self.request.characters_wanted());
+            let stretch = if others.is_empty() {
+                id..id + 1
+            } else {
+                stretch::grow(&candidate, (&section, &others), taken, scorer, budget)
+            };
             self.taken.entry(document).or_default().push(stretch.clone());
-            if standing.blocked_by.is_empty() {
-                self.hits.push(Chosen { candidate, standing, stretch });
+            let chosen = Chosen { candidate, standing, stretch, copies: Vec::new() };
+            if chosen.standing.blocked_by.is_empty() {
+                let shown = others.iter().filter(|other| other.id != id && chosen.stretch.contains(&other.id));
+                shown.chain([&chosen.candidate.passage]).for_each(|passage| self.shown.add(passage, self.hits.len()));
+                self.hits.push(chosen);
             } else if self.request.show_blocked && self.blocked.len() < self.request.hits_wanted() {
-                self.blocked.push(Chosen { candidate, standing, stretch });
+                self.blocked.push(chosen);
             }
         }
         Ok(())
     }
 
-    /// A hit about Mate60 does not grow into the paragraph about Mate50.
-    fn short_of_siblings(&self, stretch: Range<PassageId>, own: PassageId) -> Result<Range<PassageId>> {
-        let query = &self.scorer.query;
-        if query.names.is_empty() || stretch.len() == 1 {
-            return Ok(stretch);
-        }
-        let is_sibling = |passage: &Passage| {
-            (0..query.names.len())
-                .any(|name| query.judge(name, passage.cells, passage.heading_cells).verdict == Verdict::Sibling)
-        };
-        let others = self.source.fetch(&stretch.clone().filter(|&id| id != own).collect::<Vec<_>>())?;
-        let siblings: Vec<_> = others.into_iter().filter(is_sibling).map(|other| other.id..other.id + 1).collect();
-        Ok(free_part(stretch, own, &siblings).unwrap_or(own..own + 1))
-    }
-
-    fn best_passage(&mut self, document: PassageId) -> Result<Passage<'a>> {
+    fn best_passage(&mut self, document: PassageId, question: usize) -> Result<Passage<'a>> {
         if let Some(known) = self.redirects.get(&document) {
             return Ok(known.clone());
         }
         let ids: Vec<_> = self.source.fetch(&[document])?.into_iter().flat_map(|first| first.document).collect();
-        let mut scorer = self.scorer.clone();
+        let scorer = &mut self.scorers[question];
         let scored = self
             .source
             .fetch(&ids)?
@@ -129,13 +153,4 @@ impl<'a> Selection<'a> {
         self.hits.truncate(self.request.hits_wanted());
         [self.hits, self.blocked]
     }
-}
-
-/// The part of a section around `passage` that nothing has taken. `None` if a hit already shows the passage.
-fn free_part(section: Range<PassageId>, passage: PassageId, taken: &[Range<PassageId>]) -> Option<Range<PassageId>> {
-    taken.iter().try_fold(section, |free, other| match () {
-        () if other.end <= passage => Some(free.start.max(other.end)..free.end),
-        () if passage < other.start => Some(free.start..free.end.min(other.start)),
-        () => None,
-    })
 }

@@ -1,5 +1,6 @@
 //! An index's settings, and its own synonyms and words.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 use super::Index;
 use super::access::{Regrant, synced_folders};
 use crate::access::Rules;
-use crate::error::require;
+use crate::error::{AtPath, require};
 use crate::index::{Snapshot, keys};
 use crate::query::Lexicon;
 use crate::time::Clock;
@@ -20,12 +21,16 @@ impl Index {
     }
 
     /// Replaces the settings.
-    pub fn set_settings(&self, settings: Settings) -> Result<()> {
+    pub fn set_settings(&self, mut settings: Settings) -> Result<()> {
+        settings.reranker = settings.reranker.map(|source| self.usable_reranker(source)).transpose()?;
         self.edit_settings(|_| Ok(settings)).map(drop)
     }
 
     /// Changes the settings that a JSON object names, and returns them all. Single weights can be named too.
-    pub fn update_settings(&self, changes: Value) -> Result<Settings> {
+    pub fn update_settings(&self, mut changes: Value) -> Result<Settings> {
+        if let Some(Value::String(source)) = changes.get_mut("reranker") {
+            *source = self.usable_reranker(source.clone())?;
+        }
         self.edit_settings(|current| {
             let (mut merged, Value::Object(changes)) = (json!(current), changes) else {
                 return Err(Error::invalid("expected a JSON object"));
@@ -38,6 +43,17 @@ impl Index {
             }
             crate::from_json(merged)
         })
+    }
+
+    /// Loads a new reranker before any lock is taken, and gives the name by which any process finds it.
+    fn usable_reranker(&self, mut source: String) -> Result<String> {
+        if self.settings()?.reranker.as_ref() != Some(&source) {
+            if Path::new(&source).is_dir() {
+                source = std::path::absolute(&source).at(&source)?.to_string_lossy().into_owned();
+            }
+            self.reranker(&source).map_err(|error| error.within("`reranker`"))?;
+        }
+        Ok(source)
     }
 
     pub(crate) fn edit_settings(&self, edit: impl FnOnce(Settings) -> Result<Settings>) -> Result<Settings> {

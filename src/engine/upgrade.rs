@@ -1,18 +1,23 @@
 //! Brings an index of an earlier format up to date, in one commit and without its source files.
 //!
-//! Format 2 has the segments and the analysis of format 1. What format 1 lacks is the facts that access is derived
-//! from: it stored a file's fields only as the path rules had left them.
+//! Format 2 has the files of format 1, which lacks two things. It stored a file's fields only as the path rules had
+//! left them, and not the facts that access is derived from. And it cut passages to fit the model's window.
 
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::Index;
+use rayon::prelude::*;
+
 use super::access::{Regrant, rules_of};
+use super::prepare::{Prepared, Preparer};
+use super::{Index, reindex};
 use crate::access::Grant;
 use crate::header::{Header, Stated};
-use crate::index::{FORMAT_VERSION, Store, Transaction, keys};
-use crate::passages::front_matter;
-use crate::{Error, Observer, Result};
+use crate::index::{Column, FORMAT_VERSION, RowId, Snapshot, Store, Transaction, keys};
+use crate::passages::{front_matter, sentences};
+use crate::vectors::Embedding;
+use crate::{Error, Observer, Result, parallel};
 
 impl Index {
     /// Writes an upgraded copy of the index in `folder`, which may be read-only, to the empty folder `target`.
@@ -59,6 +64,67 @@ fn from_format_1(transaction: &mut Transaction) -> Result<()> {
         return Ok(());
     }
     transaction.manifest().version = FORMAT_VERSION;
+    let headers = recover_headers(transaction)?;
+    let vectors = snapshot.manifest.vectors.clone();
+    let preparer = Preparer { dimensions: vectors.dimensions(), vectors, clock: snapshot.clock.at(None)? };
+    let recut = |&row: &RowId| {
+        let header = headers.get(&row).cloned().map_or_else(|| snapshot.header(row), Ok)?;
+        // A document that today's limits would refuse keeps its old passages.
+        let prepared = preparer.prepare_stored(&snapshot, row, header).ok();
+        let changed = prepared.filter(|prepared| !has_same_passages(&snapshot, row, prepared));
+        changed.map(|prepared| with_old_vectors(&snapshot, row, prepared)).transpose()
+    };
+    for rows in reindex::batches(&snapshot.documents().collect::<Vec<_>>()) {
+        let documents = parallel::run(|| rows.par_iter().map(recut).collect::<Result<Vec<_>>>())?;
+        for (&row, document) in rows.iter().zip(documents) {
+            if let Some(document) = document {
+                transaction.delete(row);
+                transaction.add(document.rows)?;
+            } else if let Some(header) = headers.get(&row) {
+                transaction.restamp(row, header)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn has_same_passages(snapshot: &Snapshot, document: RowId, prepared: &Prepared) -> bool {
+    let old = snapshot.document_rows(document);
+    old.len() == prepared.rows.len()
+        && old.zip(&prepared.rows).all(|(old, new)| {
+            snapshot.column(Column::Text, old) == new.get(Column::Text)
+                && snapshot.cells(old).flags == new.cells().flags
+                && bytemuck::cast_slice::<_, u8>(snapshot.mentions(old)) == new.get(Column::Mentions)
+        })
+}
+
+/// A passage has a vector for each of its windows, and the old passages were such windows. So each new passage takes
+/// the vectors of the old ones that had its sentences, and the upgrade needs no model.
+fn with_old_vectors(snapshot: &Snapshot, document: RowId, mut prepared: Prepared) -> Result<Prepared> {
+    let mut holders = HashMap::new();
+    for row in snapshot.document_rows(document) {
+        let place = snapshot.column(Column::Place, row);
+        sentences(snapshot.text(row)).for_each(|sentence| _ = holders.entry((place, sentence.trim())).or_insert(row));
+    }
+    for (reading, row) in prepared.readings.iter().zip(&mut prepared.rows) {
+        let key = keys::embedding(reading);
+        row.vector = snapshot.vector_with(&key, |_| true)?;
+        if row.vector.is_none() {
+            let holder = |sentence: &str| holders.get(&(row.get(Column::Place), sentence.trim())).copied();
+            let mut old: Vec<RowId> = sentences(&reading.text).filter_map(holder).collect();
+            old.dedup();
+            let old = old.into_iter().filter_map(|row| snapshot.vector(row).transpose()).collect::<Result<Vec<_>>>()?;
+            row.vector = Embedding::new(&Vec::from_iter(old.iter().map(|window| window.whole.values())));
+            // It is not what the model would make, so nothing may borrow it and `reindex` replaces it.
+            row.remove_keys(|other| other == key);
+        }
+    }
+    Ok(prepared)
+}
+
+/// The new headers of the documents from files.
+fn recover_headers(transaction: &mut Transaction) -> Result<HashMap<RowId, Header>> {
+    let (snapshot, mut headers) = (transaction.snapshot.clone(), HashMap::new());
     let rules = rules_of(&snapshot)?;
     let mut regrant = Regrant::new(transaction, &rules);
     for file in snapshot.keys_under(&keys::origins(None)) {
@@ -69,7 +135,7 @@ fn from_format_1(transaction: &mut Transaction) -> Result<()> {
             let text = snapshot.source(row)?.text;
             let names_readers =
                 front_matter::split(&text).is_some_and(|(yaml, _)| yaml.to_lowercase().contains("readers"));
-            regrant.document(row, |header| {
+            let header = regrant.changed_header(row, |header| {
                 recover_stated(header, &grant, is_upload || is_json, names_readers);
                 let scope = header
                     .stated_scope()
@@ -77,9 +143,10 @@ fn from_format_1(transaction: &mut Transaction) -> Result<()> {
                     .map(String::from);
                 header.origin.iter_mut().for_each(|origin| origin.upload_scope = scope.clone());
             })?;
+            headers.extend(header.map(|header| (row, header)));
         }
     }
-    Ok(())
+    Ok(headers)
 }
 
 /// Takes a field for the rule's if it equals that and the document cannot have given it. In doubt it counts as the

@@ -4,13 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-
 use super::Index;
 use crate::embed::Vectors;
 use crate::index::{RowId, RowSet, Snapshot};
-use crate::passages::embedded_text;
-use crate::{Error, Result, Stage, parallel};
+use crate::passages::Reading;
+use crate::{Error, Result, Stage};
 
 /// Vectors are committed this often, which bounds what a kill can cost.
 const COMMIT_EVERY: Duration = Duration::from_secs(8);
@@ -146,16 +144,15 @@ impl Index {
     fn fill(&self, snapshot: &Snapshot, rows: &RowSet, done: &mut usize, total: usize) -> Result<()> {
         let Some(embedder) = self.embedder(snapshot)? else { return Ok(()) };
         let (rows, started, mut vectors) = (rows.iter().collect::<Vec<_>>(), Instant::now(), HashMap::new());
-        let text = |&row: &RowId| {
+        let reading = |&row: &RowId| {
             let (title, headings) = (snapshot.header(row)?.fields.title, snapshot.place(row)?.headings);
-            Ok(embedded_text(&title, &headings, snapshot.text(row), &*embedder))
+            Ok(Reading { title, headings, text: snapshot.text(row).to_owned() })
         };
         let mut steps = rows.chunks(EMBEDDED_AT_A_TIME).take_while(|_| started.elapsed() < COMMIT_EVERY);
         let outcome = steps.try_for_each(|rows| {
-            let texts = parallel::run(|| rows.par_iter().map(text).collect::<Result<Vec<String>>>())?;
-            let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-            let made =
-                rows.iter().copied().zip(embedder.embed_passages(&texts, snapshot.manifest.vectors.dimensions())?);
+            let readings = rows.iter().map(reading).collect::<Result<Vec<_>>>()?;
+            let made = embedder.embed_passages(&Vec::from_iter(&readings), snapshot.manifest.vectors.dimensions())?;
+            let made = rows.iter().copied().zip(made);
             vectors.extend(made.filter(|(row, vector)| !(vector.is_refused() && snapshot.refused.contains(*row))));
             *done += rows.len();
             self.observer.step(Stage::Embed, *done, total)

@@ -17,7 +17,7 @@ use crate::analysis::words;
 use crate::api::Outcome;
 use crate::index::{BATCH_BYTES, Reader, RowSet, Snapshot, keys};
 use crate::parallel::Task;
-use crate::{Error, Result, Stage, Viewer, vectors};
+use crate::{Embedder, Error, Result, Stage, Viewer, vectors};
 
 /// Entries are prepared this many, or this many bytes, at a time, while the caller reads the next.
 const STEP_ENTRIES: usize = 8192;
@@ -50,6 +50,7 @@ pub(crate) struct Writer<'a, T> {
     /// The commit at the start. Its vectors are reused even after their documents have been removed.
     start: Arc<Snapshot>,
     preparer: Preparer,
+    embedder: Option<Arc<Embedder>>,
     /// The rules that the authors' grants come from, if they have any.
     rules: Option<&'a Rules>,
     step: Vec<Job>,
@@ -80,12 +81,8 @@ impl<'a, T> Writer<'a, T> {
         let vectors = start.manifest.vectors.clone();
         Ok(Self {
             index,
-            preparer: Preparer {
-                dimensions: vectors.dimensions(),
-                vectors,
-                embedder: None,
-                clock: start.clock.at(None)?,
-            },
+            preparer: Preparer { dimensions: vectors.dimensions(), vectors, clock: start.clock.at(None)? },
+            embedder: None,
             start,
             rules,
             step: Vec::new(),
@@ -148,9 +145,9 @@ impl<'a, T> Writer<'a, T> {
     fn start_step(&mut self) -> Result<()> {
         self.finish_step()?;
         let (step, has_entries) = (std::mem::take(&mut self.step), std::mem::take(&mut self.step_bytes) > 0);
-        if has_entries && self.preparer.embedder.is_none() && !self.has_failed() {
+        if has_entries && self.embedder.is_none() && !self.has_failed() {
             match self.index.embedder(&self.start) {
-                Ok(embedder) => self.preparer.embedder = embedder,
+                Ok(embedder) => self.embedder = embedder,
                 Err(error) => self.fail(error),
             }
         }
@@ -222,12 +219,12 @@ impl<'a, T> Writer<'a, T> {
 
     /// Reuses the vectors that the index has for the same text, and makes the others now if they are few.
     fn embed(&mut self, batch: &mut [Staged]) -> Result<()> {
-        let Some(embedder) = self.preparer.embedder.clone() else { return Ok(()) };
+        let Some(embedder) = self.embedder.clone() else { return Ok(()) };
         let (latest, mut missing) = (self.index.store.snapshot()?, Vec::new());
         let mut visible: Option<(Viewer, [RowSet; 2])> = None;
         for staged in batch {
             let Staged::Entry { author, payload: Ok(Payload::Document(document)), .. } = staged else { continue };
-            let Prepared { rows, embedded, new_vectors, .. } = document;
+            let Prepared { rows, readings, new_vectors, .. } = document;
             // Reuse shows in the report and in the time taken, so a bound key borrows only from what it may read.
             visible.take_if(|(known, _)| Some(&*known) != author.writer.as_ref());
             let lenders = [&*latest, &*self.start];
@@ -236,22 +233,23 @@ impl<'a, T> Writer<'a, T> {
                     (writer.clone(), lenders.map(|snapshot| Reader::new(snapshot, writer).visible.into_owned()))
                 });
             }
-            for (text, row) in embedded.iter().zip(rows) {
+            for (reading, row) in readings.iter().zip(rows) {
+                let key = keys::embedding(reading);
                 let lent_by = |lender: usize| {
                     let may_lend = |row| visible.as_ref().is_none_or(|(_, rows)| rows[lender].contains(row));
-                    lenders[lender].vector_with(&keys::embedding(text), may_lend)
+                    lenders[lender].vector_with(&key, may_lend)
                 };
                 row.vector = lent_by(0)?.map_or_else(|| lent_by(1), |vector| Ok(Some(vector)))?;
                 if row.vector.is_none() {
                     *new_vectors += 1;
-                    missing.push((text.as_str(), &mut row.vector));
+                    missing.push((reading, &mut row.vector));
                 }
             }
         }
         self.written.left_pending |= missing.len() > EMBEDDED_AT_ONCE;
         if (1..=EMBEDDED_AT_ONCE).contains(&missing.len()) {
-            let (texts, slots): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
-            let made = embedder.embed_passages(&texts, self.preparer.dimensions)?;
+            let (readings, slots): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
+            let made = embedder.embed_passages(&readings, self.preparer.dimensions)?;
             slots.into_iter().zip(made).for_each(|(slot, vector)| *slot = Some(vector));
         }
         Ok(())

@@ -5,20 +5,12 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::LabelledQuery;
 use super::metrics::{Measures, quantile};
+use super::{Change, LabelledQuery};
 use crate::error::require;
-use crate::{Hit, Index, Mechanism, Mode, Result, SearchRequest, Stage};
+use crate::{Hit, Index, Mode, Result, SearchRequest, Stage};
 
 const MISSES: usize = 10;
-const MECHANISMS: [Mechanism; 6] = [
-    Mechanism::Names,
-    Mechanism::Synonyms,
-    Mechanism::Time,
-    Mechanism::Characters,
-    Mechanism::Bigrams,
-    Mechanism::Words,
-];
 
 /// The results on one set.
 #[derive(Clone, Debug, Serialize)]
@@ -34,7 +26,7 @@ pub struct Report {
     pub embedding_ms: Option<f64>,
     /// One for each mode that the index can run. The last is the default.
     pub modes: Vec<Run>,
-    /// The default mode with one mechanism switched off.
+    /// The default mode with its reranker, or one mechanism, switched off.
     pub ablations: Vec<Run>,
     /// The default mode's worst queries.
     pub misses: Vec<Miss>,
@@ -96,7 +88,7 @@ pub struct Threshold {
 /// The hits and latency of each query.
 type Answers = Vec<(Vec<Hit>, f64)>;
 
-/// Evaluates an index that has the set's documents. `with_ablations` adds a run for each [`Mechanism`].
+/// Evaluates an index that has the set's documents. `with_ablations` adds a run for each mechanism.
 pub(super) fn evaluate(index: &Index, queries: &[LabelledQuery], with_ablations: bool) -> Result<Report> {
     require!(queries.iter().any(|query| !query.relevant.is_empty()), "no query has an expected document");
     index.warm_up()?;
@@ -115,29 +107,32 @@ pub(super) fn evaluate(index: &Index, queries: &[LabelledQuery], with_ablations:
         });
     }
     index.observer.step(Stage::Evaluate, queries.len(), queries.len())?;
-    let answer = |mode: Mode, without: Option<Mechanism>| {
+    let answer = |mode: Mode, change: Change| {
         let search = |request: &SearchRequest| {
-            let response = index.search(&SearchRequest { mode, without: Vec::from_iter(without), ..request.clone() });
-            response
-                .map(|response| (response.hits, response.took_ms))
-                .map_err(|error| error.within(format!("the query {:?}", request.query)))
+            let response = super::search(index, change.applied_to(SearchRequest { mode, ..request.clone() }))?;
+            Ok((response.hits.into_iter().flat_map(Hit::with_copies).take(10).collect(), response.took_ms))
         };
         requests.iter().map(search).collect::<Result<Answers>>()
     };
-    let default = answer(Mode::Hybrid, None)?;
+    let default = answer(Mode::Hybrid, Change::Nothing)?;
     let run = |name: String, answers: Answers| summarise(name.to_lowercase(), queries, &answers, &default);
     let has_vectors = requests.iter().all(|request| request.vector.is_some());
     let modes: &[Mode] =
         if has_vectors { &[Mode::Lexical, Mode::Semantic, Mode::Rrf, Mode::Hybrid] } else { &[Mode::Lexical] };
-    let ablation = |&mechanism| Ok(run(format!("without {mechanism:?}"), answer(Mode::Hybrid, Some(mechanism))?));
+    let ablation = |(name, change)| Ok(run(name, answer(Mode::Hybrid, change)?));
+    let in_mode = |mode: Mode| if mode == Mode::Hybrid { Ok(default.clone()) } else { answer(mode, Change::Nothing) };
     let stats = index.stats()?;
     Ok(Report {
         model: stats.model,
         documents: stats.documents,
         queries: answerable(queries, &default).count(),
         embedding_ms: (!embedding_ms.is_empty()).then(|| quantile(&mut embedding_ms, 0.5)),
-        modes: modes.iter().map(|&mode| Ok(run(format!("{mode:?}"), answer(mode, None)?))).collect::<Result<_>>()?,
-        ablations: MECHANISMS.iter().filter(|_| with_ablations).map(ablation).collect::<Result<_>>()?,
+        modes: modes.iter().map(|&mode| Ok(run(format!("{mode:?}"), in_mode(mode)?))).collect::<Result<_>>()?,
+        ablations: super::variations(index, with_ablations)?
+            .into_iter()
+            .skip(1)
+            .map(ablation)
+            .collect::<Result<_>>()?,
         misses: misses(queries, &default),
         threshold: threshold(queries, &default),
     })

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::header::Header;
+use crate::passages::Reading;
 
 pub(crate) type Key = Vec<u8>;
 
@@ -69,9 +70,9 @@ pub(super) fn is_embedding(key: &[u8]) -> bool {
     key.starts_with(b"E")
 }
 
-/// The passages that the model read as `text`.
-pub(crate) fn embedding(text: &str) -> Key {
-    [&b"E"[..], &xxhash_rust::xxh3::xxh3_128(text.as_bytes()).to_le_bytes()].concat()
+/// The passages that the model read the same.
+pub(crate) fn embedding(reading: &Reading) -> Key {
+    [&b"E"[..], &xxhash_rust::xxh3::xxh3_128(reading.whole().as_bytes()).to_le_bytes()].concat()
 }
 
 /// A record, or with fewer `names` the prefix of a family of records.

@@ -11,7 +11,7 @@ use super::segment::Segment;
 use super::snapshot::Part;
 use super::vector_file::{LEAST_GRAPH_ROWS, VectorFile};
 use super::{RowId, Snapshot, Store, Transaction};
-use crate::vectors::Quantized;
+use crate::vectors::Embedding;
 use crate::{Observer, Result};
 
 /// A merge builds its graph anew, so segments stop growing here.
@@ -41,7 +41,7 @@ impl Store {
     }
 
     /// Commits vectors for rows of `snapshot`. Those whose segment has been merged away meanwhile are dropped.
-    pub fn attach_vectors(&self, snapshot: &Snapshot, vectors: &HashMap<RowId, Quantized>) -> Result<()> {
+    pub fn attach_vectors(&self, snapshot: &Snapshot, vectors: &HashMap<RowId, Embedding>) -> Result<()> {
         let is_touched = |part: &&Part| vectors.keys().any(|row| part.rows().contains(row));
         snapshot.parts.iter().filter(is_touched).try_for_each(|part| self.replace_vectors(part, vectors, None))
     }
@@ -49,12 +49,12 @@ impl Store {
     fn replace_vectors(
         &self,
         part: &Part,
-        added: &HashMap<RowId, Quantized>,
+        added: &HashMap<RowId, Embedding>,
         linker: Option<&dyn Observer>,
     ) -> Result<()> {
         part.vectors.iter().try_for_each(|file| file.verify())?;
         let vector = |row: RowId| {
-            added.get(&row).map(Quantized::parts).or_else(|| part.vectors.as_ref()?.matrix().get(row - part.base))
+            added.get(&row).map(Embedding::borrowed).or_else(|| part.vectors.as_ref()?.get(row - part.base))
         };
         let Some(draft) = VectorFile::write(&self.folder, &part.rows().map(vector).collect::<Vec<_>>(), linker)? else {
             return Ok(());
@@ -126,7 +126,7 @@ impl Merged {
             part.vectors.iter().try_for_each(|file| file.verify())?;
             for row in part.alive().iter() {
                 rows.push(part.segment.row(row));
-                vectors.push(part.vectors.as_ref().and_then(|file| file.matrix().get(row)));
+                vectors.push(part.vectors.as_ref().and_then(|file| file.get(row)));
             }
         }
         let needs_graph = rows.len() >= LEAST_GRAPH_ROWS && sources.iter().all(is_filled);

@@ -3,6 +3,7 @@
 //! A *row* is a passage or a record. A document's passages are consecutive rows of one segment, and the first
 //! carries what belongs to the document as a whole. Only `postings` names tantivy.
 
+mod blobs;
 mod dates;
 mod dense;
 mod draft;

@@ -43,6 +43,12 @@ impl Reader<'_> {
         matrix.has(row).then(|| matrix.cosine(query, row))
     }
 
+    /// The cosine of a row's nearest window, if it has several.
+    pub fn window_cosine(&self, query: &Quantized, row: RowId) -> Option<f32> {
+        let (part, row) = self.snapshot.locate(row);
+        part.vectors.as_ref()?.get(row)?.windows.best_cosine(query)
+    }
+
     pub fn prefetch_vector(&self, row: RowId) {
         let (part, row) = self.snapshot.locate(row);
         part.vectors.iter().for_each(|file| file.matrix().prefetch(row));

@@ -97,7 +97,10 @@ impl<'a> Reader<'a> {
     }
 
     pub fn term(&self, codes: &[u16]) -> Term {
-        let spelt = terms::spell(codes);
+        self.spelt_term(&terms::spell(codes))
+    }
+
+    pub fn spelt_term(&self, spelt: &str) -> Term {
         let find = |(index, part): (usize, &Part)| {
             Some((index, part.segment.postings.find(Vocabulary::Terms, spelt.as_bytes())?))
         };

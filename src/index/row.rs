@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::keys::Key;
 use crate::analysis::Cells;
 use crate::passages::Block;
-use crate::vectors::Quantized;
+use crate::vectors::Embedding;
 
 /// The fixed-size part of a row.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
@@ -92,7 +92,7 @@ pub(crate) struct Row<'a> {
     /// The codes, then the flags two to a word.
     pub(super) cells: Cow<'a, [u16]>,
     pub(super) columns: [Cow<'a, [u8]>; Column::NAMES.len()],
-    pub vector: Option<Quantized>,
+    pub vector: Option<Embedding>,
 }
 
 impl Row<'_> {
@@ -121,10 +121,10 @@ impl Row<'_> {
         const PER_ROW: usize = 700;
         /// A unit starts up to three terms, each of which is held as a row number and then encoded.
         const POSTINGS_PER_UNIT: usize = 16;
-        let vector = self.vector.as_ref().map_or(0, |vector| 2 * vector.bytes.len());
+        let vector = self.vector.as_ref().map_or(0, |vector| 2 * (vector.whole.bytes.len() + vector.windows.len()));
         PER_ROW
             + self.size()
-            + POSTINGS_PER_UNIT * unpack_cells(&self.cells).unit_count()
+            + POSTINGS_PER_UNIT * self.cells().unit_count()
             + 4 * self.get(Column::Keys).len()
             + vector
     }
@@ -135,6 +135,10 @@ impl Row<'_> {
 
     pub fn get(&self, column: Column) -> &[u8] {
         &self.columns[column as usize]
+    }
+
+    pub fn cells(&self) -> Cells<'_> {
+        unpack_cells(&self.cells)
     }
 
     pub fn set_cells(&mut self, parts: &[Cells]) {
@@ -155,6 +159,12 @@ impl Row<'_> {
         let keys = self.columns[Column::Keys as usize].to_mut();
         keys.extend((key.len() as u16).to_le_bytes());
         keys.extend(key);
+    }
+
+    pub fn remove_keys(&mut self, is_unwanted: impl Fn(&[u8]) -> bool) {
+        let kept: Vec<Key> = self.keys().filter(|key| !is_unwanted(key)).map(<[u8]>::to_vec).collect();
+        self.set(Column::Keys, []);
+        kept.iter().for_each(|key| self.add_key(key));
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &[u8]> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::blobs::Blobs;
 use super::dates::Dates;
 use super::dense::DenseTerms;
 use super::draft::Draft;
@@ -17,7 +18,7 @@ use super::postings::{self, Postings, Vocabulary};
 use super::row::unpack_cells;
 use super::{Column, Row, RowInfo, RowSet};
 use crate::analysis::Cells;
-use crate::{Error, Result, parallel};
+use crate::{Result, parallel};
 
 /// Read only to rebuild whole documents, so their checksums wait until then.
 const COLD_SECTIONS: [&str; 3] = ["source", "vector", "keys"];
@@ -47,39 +48,6 @@ pub(super) struct Segment {
     recorded: OnceLock<Vec<i64>>,
     is_cold_verified: AtomicBool,
     filters: Mutex<Vec<(String, Arc<RowSet>)>>,
-}
-
-/// A column of byte strings. One with no bytes has no offsets either.
-struct Blobs {
-    offsets: Range<usize>,
-    bytes: Range<usize>,
-}
-
-impl Blobs {
-    fn open(pack: &Pack, name: &str) -> Self {
-        Self { offsets: pack.range(&format!("{name}.offsets")), bytes: pack.range(name) }
-    }
-
-    fn write<'a>(pack: &mut PackWriter, name: &str, blobs: impl Iterator<Item = &'a [u8]> + Clone) -> Result<()> {
-        let mut offsets = vec![0u32];
-        for blob in blobs.clone() {
-            let end = u32::try_from(offsets[offsets.len() - 1] as usize + blob.len());
-            offsets.push(end.map_err(|_| Error::invalid("one document comes to more than 4 GB of index; split it"))?);
-        }
-        if offsets.last() != Some(&0) {
-            pack.values(&format!("{name}.offsets"), &offsets)?;
-            pack.section(name, blobs)?;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn get<'a, T: bytemuck::Pod>(&self, pack: &'a Pack, row: u32) -> &'a [T] {
-        match pack.values::<u32>(&self.offsets).get(row as usize..row as usize + 2) {
-            Some(&[start, end]) => pack.values(&(self.bytes.start + start as usize..self.bytes.start + end as usize)),
-            _ => &[],
-        }
-    }
 }
 
 impl Segment {

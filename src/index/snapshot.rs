@@ -16,7 +16,7 @@ use super::{Column, Manifest, Row, RowInfo, RowSet, Source, keys};
 use crate::analysis::Cells;
 use crate::header::{Header, Place};
 use crate::time::{Clock, Interval};
-use crate::vectors::Quantized;
+use crate::vectors::{Embedding, EmbeddingRef};
 use crate::{Document, Error, Result};
 
 /// A row's number within one snapshot. Each segment starts at a multiple of 64.
@@ -36,8 +36,8 @@ impl Part {
     }
 
     /// The vector file must have been verified.
-    fn vector(&self, row: u32) -> Option<Quantized> {
-        self.vectors.as_ref()?.matrix().get(row).map(|(bytes, scale)| Quantized { bytes: bytes.to_vec(), scale })
+    fn vector(&self, row: u32) -> Option<Embedding> {
+        self.vectors.as_ref()?.get(row).map(EmbeddingRef::to_owned)
     }
 
     pub fn alive(&self) -> RowSet {
@@ -229,6 +229,13 @@ impl Snapshot {
         Ok(Document { text: self.source(row)?.text, vector: self.given_vector(row), ..self.header(row)?.fields.into() })
     }
 
+    /// A row's vector, if it has one.
+    pub fn vector(&self, row: RowId) -> Result<Option<Embedding>> {
+        let (part, row) = self.locate(row);
+        part.vectors.iter().try_for_each(|file| file.verify())?;
+        Ok(part.vector(row).filter(|vector| !vector.is_refused()))
+    }
+
     /// The vector that came with a row's document. [`Self::verify_sources`] must have passed.
     pub fn given_vector(&self, row: RowId) -> Option<Vec<f32>> {
         let bytes = self.column(Column::Vector, self.document_rows(row).start);
@@ -322,7 +329,7 @@ impl Snapshot {
     }
 
     /// A vector that was made for the same text in a row that `may_lend` accepts, even one that has been deleted.
-    pub fn vector_with(&self, key: &Key, may_lend: impl Fn(RowId) -> bool) -> Result<Option<Quantized>> {
+    pub fn vector_with(&self, key: &Key, may_lend: impl Fn(RowId) -> bool) -> Result<Option<Embedding>> {
         for part in &self.parts {
             let (Some(file), mut found) = (&part.vectors, None) else { continue };
             let lends = |row: u32| (file.filled.contains(row) && may_lend(part.base + row)).then_some(row);

@@ -12,9 +12,8 @@ pub(crate) fn stamp(rows: &mut [Row], header: &Header) -> Result<()> {
     let flags = flags(&header.fields);
     rows.iter_mut().for_each(|row| row.info.flags = flags);
     let Some(first) = rows.first_mut() else { return Ok(()) };
-    let of_text: Vec<Key> = first.keys().filter(|key| keys::is_embedding(key)).map(<[u8]>::to_vec).collect();
-    first.set(Column::Keys, []);
-    of_text.iter().chain(&document_keys(header)).for_each(|key| first.add_key(key));
+    first.remove_keys(|key| !keys::is_embedding(key));
+    document_keys(header).iter().for_each(|key| first.add_key(key));
     first.set(Column::Id, header.fields.id.as_bytes());
     first.set(Column::Header, serde_json::to_vec(header).map_err(Error::internal)?);
     Ok(())

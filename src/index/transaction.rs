@@ -14,7 +14,7 @@ use super::vector_file::VectorFile;
 use super::{Manifest, Row, RowId, Snapshot, stamp};
 use crate::error::AtPath;
 use crate::header::Header;
-use crate::vectors::Quantized;
+use crate::vectors::Embedding;
 use crate::{Error, Result};
 
 /// The memory that the rows of one new segment may take.
@@ -112,7 +112,7 @@ impl Transaction {
         self.footprint = 0;
         let rows = std::mem::take(&mut self.rows);
         if !rows.is_empty() {
-            let vectors: Vec<_> = rows.iter().map(|row| row.vector.as_ref().map(Quantized::parts)).collect();
+            let vectors: Vec<_> = rows.iter().map(|row| row.vector.as_ref().map(Embedding::borrowed)).collect();
             let (segment, vector_file) =
                 (Segment::write(&self.folder, &rows, &[])?, VectorFile::write(&self.folder, &vectors, None)?);
             self.manifest().segments.push(SegmentEntry::new(&segment, vector_file.as_ref()));

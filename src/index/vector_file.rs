@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use super::RowSet;
+use super::blobs::Blobs;
 use super::draft::Draft;
 use super::pack::{Pack, PackWriter};
-use crate::vectors::{Graph, Matrix, build_graph};
+use crate::vectors::{EmbeddingRef, Graph, Matrix, Windows, build_graph};
 use crate::{Observer, Result};
 
 /// Below this an exact scan is about as quick as a graph.
@@ -17,6 +18,7 @@ pub(super) struct VectorFile {
     pack: Pack,
     bytes: Range<usize>,
     scales: Range<usize>,
+    windows: Blobs,
     graph: [Range<usize>; 3],
     /// The rows that have a vector.
     pub filled: RowSet,
@@ -31,14 +33,14 @@ impl VectorFile {
     /// Writes one optional vector for each row, and a graph if `linker` is given. `None` if there is no vector.
     pub fn write(
         folder: &Path,
-        vectors: &[Option<(&[i8], f32)>],
+        vectors: &[Option<EmbeddingRef>],
         linker: Option<&dyn Observer>,
     ) -> Result<Option<Draft>> {
-        let Some((first, _)) = vectors.iter().flatten().next() else { return Ok(None) };
-        let blank = vec![0; first.len()];
+        let Some(first) = vectors.iter().flatten().next() else { return Ok(None) };
+        let blank = vec![0; first.bytes.len()];
         let mut bytes = Vec::with_capacity(vectors.len() * blank.len());
-        vectors.iter().for_each(|vector| bytes.extend_from_slice(vector.map_or(&blank, |(bytes, _)| bytes)));
-        let scales: Vec<f32> = vectors.iter().map(|vector| vector.map_or(0.0, |(_, scale)| scale)).collect();
+        vectors.iter().for_each(|vector| bytes.extend_from_slice(vector.map_or(&blank, |vector| vector.bytes)));
+        let scales: Vec<f32> = vectors.iter().map(|vector| vector.map_or(0.0, |vector| vector.scale)).collect();
         let graph =
             linker.map(|observer| build_graph(Matrix::new(&bytes, &scales), observer)).transpose()?.unwrap_or_default();
 
@@ -46,6 +48,9 @@ impl VectorFile {
         let mut pack = PackWriter::new(&draft);
         pack.values("bytes", &bytes)?;
         pack.values("scales", &scales)?;
+        let windows =
+            vectors.iter().map(|vector| bytemuck::cast_slice(vector.map_or(&[][..], |vector| vector.windows.0)));
+        Blobs::write(&mut pack, "windows", windows)?;
         let Graph { entries, offsets, links } = graph.view();
         GRAPH_SECTIONS
             .iter()
@@ -67,6 +72,7 @@ impl VectorFile {
         Ok(Self {
             bytes: pack.range("bytes"),
             scales: pack.range("scales"),
+            windows: Blobs::open(&pack, "windows"),
             graph,
             filled,
             settled,
@@ -83,6 +89,12 @@ impl VectorFile {
     #[inline]
     pub fn matrix(&self) -> Matrix<'_> {
         Matrix::new(self.pack.values(&self.bytes), self.pack.values(&self.scales))
+    }
+
+    /// A row's vectors, or the mark of a refusal.
+    pub fn get(&self, row: u32) -> Option<EmbeddingRef<'_>> {
+        let (bytes, scale) = self.matrix().get(row)?;
+        Some(EmbeddingRef { bytes, scale, windows: Windows(self.windows.get(&self.pack, row)) })
     }
 
     pub fn graph(&self) -> Option<Graph<'_>> {

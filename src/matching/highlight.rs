@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Scorer;
 use super::matcher::Match;
-use crate::analysis::{Cells, Gap};
+use super::sentences::{Sentence, sentences};
+use crate::analysis::Cells;
 use crate::query::Query;
 use crate::tuning::words::INSIDE_A_WORD;
 
@@ -53,31 +54,9 @@ pub(crate) fn mark(scorer: &Scorer, cells: Cells, text: &str, spans: &[Range<u32
 
 /// The sentence with the most of the query's weight, whole, and those after it that limit it.
 fn best_sentences(query: &Query, cells: Cells, matches: &[Match]) -> Range<usize> {
-    let sentence_end =
-        |start: usize| (start + 1..cells.len()).find(|&at| cells.gap(at) == Gap::Sentence).unwrap_or(cells.len());
-    let weight = |needle: usize| match needle.checked_sub(query.terms.len()) {
-        Some(alternative) => {
-            query.alternatives[alternative].terms.iter().map(|&term| query.terms[term].weight).sum::<f32>() / 2.0
-        }
-        None => query.terms[needle].weight,
-    };
-    let mut counted_in = vec![usize::MAX; query.terms.len() + query.alternatives.len()];
-    let (mut best, mut best_weight, mut start, mut matches) = (0..0, -1.0, 0, matches.iter().peekable());
-    while start < cells.len() {
-        let end = sentence_end(start);
-        let mut total = 0.0;
-        while let Some(found) = matches.next_if(|found| found.cells.start < end) {
-            if std::mem::replace(&mut counted_in[found.needle], start) != start {
-                total += weight(found.needle);
-            }
-        }
-        if total > best_weight {
-            (best, best_weight) = (start..end, total);
-        }
-        start = end;
-    }
+    let mut best = Sentence::best(&sentences(query, cells, matches)).map_or(0..0, |best| best.cells.clone());
     while best.end < cells.len() && cells.skip_any(best.end, QUALIFYING_OPENERS).is_some() {
-        best.end = sentence_end(best.end);
+        best.end = cells.sentence_end(best.end);
     }
     best
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::{Cells, Gap, Kind, terms};
+use crate::quantities::is_numeral_at;
 use crate::query::{Alternative, Query, Term};
 use crate::tuning::words::{ABBREVIATED, INSIDE_A_NUMBER, INSIDE_A_WORD};
 use crate::{View, simd};
@@ -143,6 +144,12 @@ impl Needle {
                 }
             }
             Rule::Synonym if word_edges() < if self.codes.len() == 1 { 2 } else { 1 } => return None,
+            // 三十二万 has no 十二万 in it.
+            Rule::Synonym
+                if at > 0 && passage.continues(at) && is_numeral_at(passage, at) && is_numeral_at(passage, at - 1) =>
+            {
+                return None;
+            }
             _ => 1.0,
         };
         (strength > 0.0).then_some((end, strength))

@@ -4,9 +4,11 @@ mod bounds;
 mod highlight;
 mod matcher;
 mod scorer;
+mod sentences;
 mod similarity;
 
 pub(crate) use self::bounds::{Bounds, Counts, LANES};
 pub(crate) use self::highlight::{Marks, mark};
 pub(crate) use self::scorer::Scorer;
+pub(crate) use self::sentences::Sentence;
 pub(crate) use self::similarity::{Similarity, relevance};

@@ -58,7 +58,7 @@ pub(crate) struct Scorer {
     /// The weight of the units before each cell of the query.
     weight_before: Vec<f32>,
     // The rest is about the passage being scored.
-    matches: Vec<Match>,
+    pub(super) matches: Vec<Match>,
     counts: Vec<f32>,
     evidence: Vec<f32>,
     in_window: Vec<u32>,

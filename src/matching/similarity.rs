@@ -14,7 +14,14 @@ pub(crate) struct Similarity {
 
 impl Similarity {
     /// `sample` has its cosines with some passages of the index, and `background` that with the model's own sample.
-    pub fn new(vector: Quantized, sample: &[f32], background: f32, weight: f32) -> Self {
+    /// For the caller's vectors there is none, and the farther passages of `sample` stand in.
+    pub fn new(vector: Quantized, sample: &[f32], background: Option<f32>, weight: f32) -> Self {
+        let background = background.unwrap_or_else(|| {
+            let mut farther = sample.to_vec();
+            farther.sort_unstable_by(f32::total_cmp);
+            farther.truncate(sample.len() * 3 / 4);
+            farther.iter().sum::<f32>() / farther.len().max(1) as f32
+        });
         let total = sample.iter().sum::<f32>() + BACKGROUND_PASSAGES * background;
         Self { vector, typical: total / (sample.len() as f32 + BACKGROUND_PASSAGES), weight }
     }

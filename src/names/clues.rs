@@ -24,8 +24,14 @@ impl Name {
 
     /// A passage whose verdict is `Extended` or better meets at least one of these.
     pub fn clues(&self, query: Cells) -> Vec<Clue> {
-        let Form::Code(code) = &self.form else {
-            return vec![Clue::Terms(stable_terms(query.slice(self.cells.clone())))];
+        let own = query.slice(self.cells.clone());
+        let code = match &self.form {
+            Form::Code(code) => code,
+            Form::Proper(proper) if proper.may_be_short() => {
+                return vec![Clue::Terms(own.units().map(|unit| own.codes[unit].to_vec()).collect())];
+            }
+            Form::Listed(word) if word != own.codes => return vec![Clue::Terms(vec![word.clone()])],
+            _ => return vec![Clue::Terms(stable_terms(own))],
         };
         let mut clues = vec![Clue::Terms(stable_terms(query.slice(code.required.clone())))];
         clues.extend(WHOLE_RANGE.iter().map(|word| Clue::Terms(stable_terms(Text::new(word).cells()))));
@@ -48,7 +54,8 @@ impl Name {
             let major = digits.split(|&code| code == u16::from(b'.')).next().unwrap_or_default();
             clues.extend([Clue::DottedNumber, Clue::Terms(vec![major.to_vec()])]);
         } else if code.is_identifier() {
-            clues.push(Clue::Terms(digits.windows(terms::PART).map(<[u16]>::to_vec).collect()));
+            // The last digits are indexed however the number is grouped, and also inside a longer one.
+            clues.push(Clue::Terms(vec![digits[digits.len() - terms::PART..].to_vec()]));
         }
         clues
     }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::shape::{counter_end, dots, has_version_mark, is_measured, number_end, parts, suffix_end, variant_end};
+use super::shape::{
+    counter_end, dots, has_version_mark, is_measured, is_variant_word, number_end, parts, suffix_end, variant_end,
+};
 use super::{Form, Name, Occurrence, family};
 use crate::Verdict;
 use crate::analysis::{Cells, Gap, Kind, terms};
@@ -10,6 +12,9 @@ use crate::time::{YEAR_DIGITS, YEARS};
 
 /// A number of this many digits identifies something even without its stem.
 const DISTINCTIVE_DIGITS: usize = 4;
+
+/// The endings of words that announce a number as a code: 错误码, 单号.
+const NUMBER_LABELS: &[&str] = &["码", "号", "code"];
 
 /// A name made of a stem, a number and a suffix (`Mate`, `60`, `Pro`). The ranges are cells of the query.
 pub(super) struct Code {
@@ -73,8 +78,13 @@ impl Code {
             number,
             is_version,
         };
-        let is_certain = is_attached || is_version || (is_ordinal && is_label) || (follows(Kind::Letter) && !is_year);
-        Some(Name { cells: shown_start..wildcard_end.unwrap_or(end), is_certain, form: Form::Code(code) })
+        let is_announced = is_distinctive && cells.ends_with_any(start, NUMBER_LABELS);
+        let is_certain = is_attached
+            || is_announced
+            || is_version
+            || (is_ordinal && is_label)
+            || (follows(Kind::Letter) && !is_year);
+        Some(Name::new(shown_start..wildcard_end.unwrap_or(end), is_certain, Form::Code(code)))
     }
 
     /// A name without a number, whose first variant is at `start`: AirPods Pro, C++, 维生素D. A lone letter is one too.
@@ -82,6 +92,11 @@ impl Code {
         let first_end =
             variant_end(cells, start).filter(|_| !cells.is(start, Kind::Han) && !cells.is(start, Kind::Digit))?;
         let follows = |kind: Kind| follows_free(cells, start, kind, is_free);
+        // The G of 500G is a unit, and the gc of tidb_gc_life a part of an identifier.
+        let is_inside = follows(Kind::Letter) && cells.gap(start) == Gap::Joiner && cells.gap(first_end) == Gap::Joiner;
+        if is_inside || (follows(Kind::Digit) && cells.gap(start) == Gap::None) {
+            return None;
+        }
         let is_signed = cells.is(first_end, Kind::Sign) && first_end - start <= MAX_SIGNED_STEM;
         let stem = match () {
             () if follows(Kind::Letter) => cells.unit_start(start)..start,
@@ -103,12 +118,17 @@ impl Code {
             is_version: false,
             is_family,
         };
-        Some(Name { cells: required, is_certain: false, form: Form::Code(code) })
+        Some(Name::new(required, false, Form::Code(code)))
     }
 
     /// Whether the number is long enough to identify one thing, as an error or order number does.
     pub fn is_identifier(&self) -> bool {
         !self.is_version && self.number.len() >= DISTINCTIVE_DIGITS
+    }
+
+    /// Whether it is the number of an article: 第38条.
+    pub fn is_article(&self) -> bool {
+        self.part(&self.stem) == ['第' as u16] && self.query[self.number.end..self.required.end] == ['条' as u16]
     }
 
     fn part(&self, range: &Range<usize>) -> &[u16] {
@@ -167,7 +187,10 @@ impl Code {
             && !has_version_mark(passage, at)
             && !self.stem.is_empty()
             && passage.codes[at - 1] != self.query[self.stem.end - 1];
-        let is_tied = passage.is(end, Kind::Digit) && passage.gap(end) <= Gap::Joiner && !self.is_version;
+        let is_tied = passage.is(end, Kind::Digit)
+            && passage.gap(end) <= Gap::Joiner
+            && !self.is_version
+            && !passage.is(end - 1, Kind::Han);
         let longer_end = match () {
             () if is_tied
                 || (self.number.is_empty()
@@ -188,6 +211,10 @@ impl Code {
             }
             // A query for HT-2024 also asks for its members, such as HT-2024-0315.
             () if self.is_family || (is_tied && passage.gap(end) == Gap::Joiner && !self.number.is_empty()) => {
+                Verdict::Covered
+            }
+            // C4820 is how people shorten DP-C4820DNW.
+            () if self.is_identifier() && self.required.end == self.number.end && is_glued_option(passage, end) => {
                 Verdict::Covered
             }
             () => Verdict::Extended,
@@ -244,7 +271,8 @@ impl Code {
         let counted_end = if number.is_empty() { number.end } else { counter_end(passage, number.start, number.end) };
         let end = if counted_end > number.end { counted_end } else { suffix_end(passage, number.end) };
         if end == after_stem {
-            return family::names_series(passage, end).then(|| Occurrence::new(start..end, Verdict::Covered));
+            let family = Occurrence { is_whole_range: true, ..Occurrence::new(start..end, Verdict::Covered) };
+            return family::names_series(passage, end).then_some(family);
         }
         let is_attached = passage.is(start, Kind::Letter) && passage.gap(after_stem) <= Gap::Joiner;
         let is_label = counted_end > number.end;
@@ -260,6 +288,15 @@ impl Code {
             if asked.is_covered_by(passage, start, number, end) { Verdict::Covered } else { Verdict::Sibling };
         Some(Occurrence::new(start..end, verdict))
     }
+}
+
+/// Whether several letters follow at `at` that list a product's options, and name no variant such as Pro.
+fn is_glued_option(passage: Cells, at: usize) -> bool {
+    let letters = at..passage.unit_end(at);
+    passage.is(at, Kind::Letter)
+        && passage.gap(at) == Gap::None
+        && letters.len() > 1
+        && !is_variant_word(passage, letters)
 }
 
 /// Characters that make the number after them a count, and so are no stem: 前 10 名, 共 3.

@@ -1,12 +1,13 @@
-//! Finds the names in a query (models, codes, versions, people) and gives a passage a [`Verdict`] for each.
+//! Finds the names in a query (models, codes, versions, people, places, laws) and gives a passage a [`Verdict`] for each.
 //!
-//! No dictionary of products is involved. A name is recognised by its shape, compared without spaces or punctuation,
-//! and checked at both boundaries, so `Mate60` is `mate 60` but not `Mate 60 Pro`, `Mate600` or `Mate50`.
+//! No dictionary of products is involved. A shape only proposes a name, and the passages show whether it is one. It is
+//! compared without spaces or punctuation and checked at both boundaries, so `Mate60` is `mate 60` but not `Mate 60 Pro`, `Mate600` or `Mate50`.
 
 mod clues;
 mod code;
 mod family;
 mod person;
+mod proper;
 mod shape;
 
 use std::ops::Range;
@@ -14,6 +15,8 @@ use std::ops::Range;
 pub(crate) use self::clues::Clue;
 use self::code::Code;
 use self::person::Person;
+use self::proper::Proper;
+pub(crate) use self::proper::complete_articles;
 pub(crate) use self::shape::is_version_mark;
 use crate::Verdict;
 use crate::analysis::{Cells, Gap, Kind};
@@ -27,13 +30,16 @@ pub(crate) struct Name {
     pub cells: Range<usize>,
     /// Whether its shape alone shows it to be a name. If not, it counts only when a passage has it or a similar name.
     pub is_certain: bool,
+    /// Whether it stands outside the clause that asks.
+    pub is_in_background: bool,
     form: Form,
 }
 
 enum Form {
     Code(Code),
     Person(Person),
-    /// A word from the index's own list.
+    Proper(Proper),
+    /// A word from the index's own list, or the identifier that the typed letters start.
     Listed(Vec<u16>),
 }
 
@@ -43,7 +49,7 @@ struct Occurrence {
     verdict: Verdict,
     /// Something follows that may or may not belong to the name.
     is_loose: bool,
-    /// The passage says "all models" (全系列), which does not show that this model exists.
+    /// The passage says "all models" (全系列) or names a family (Mate 系列), which does not show that this one exists.
     is_whole_range: bool,
 }
 
@@ -55,44 +61,50 @@ pub(crate) struct Judgement {
     pub is_subject: bool,
     /// Whether something next to the occurrence may make it a different name.
     pub is_loose: bool,
-    /// Whether the name, or a range or family that covers it, is anywhere in the passage.
+    /// Whether the name, or a range that covers it, is anywhere in the passage.
     pub is_mentioned: bool,
     /// The cells that the verdict rests on.
     pub cells: Range<usize>,
 }
 
-/// The names among a query's `is_content` cells, in order. `is_indexed` tells whether any visible passage has a term.
-pub(crate) fn detect(
-    cells: Cells,
-    is_content: &[bool],
-    listed: &[Range<usize>],
-    is_indexed: &dyn Fn(&[u16]) -> bool,
-) -> Vec<Name> {
+/// What the visible passages and the synonym lists have.
+pub(crate) struct Vocabulary<'a> {
+    pub has_term: &'a dyn Fn(&[u16]) -> bool,
+    pub has_phrase: &'a dyn Fn(Cells) -> bool,
+    pub has_synonyms: &'a dyn Fn(&[u16]) -> bool,
+}
+
+/// The names among a query's `is_content` cells, in order.
+pub(crate) fn detect(cells: Cells, is_content: &[bool], listed: &[Range<usize>], vocabulary: &Vocabulary) -> Vec<Name> {
     let mut names: Vec<Name> = Vec::new();
     let mut is_free = is_content.to_vec();
-    let mut claim = |name: Name, is_free: &mut [bool]| {
-        is_free[name.cells.clone()].fill(false);
-        names.push(name);
-    };
+    let claim = |name: Option<Name>, is_free: &mut [bool]| name.inspect(|name| is_free[name.cells.clone()].fill(false));
     for word in listed
         .iter()
         .filter(|word| !cells.is(word.end, Kind::Digit) && (word.start..word.end).all(|at| cells.is(at, Kind::Han)))
     {
-        claim(
-            Name { cells: word.clone(), is_certain: false, form: Form::Listed(cells.codes[word.clone()].to_vec()) },
-            &mut is_free,
-        );
+        let name = Name::new(word.clone(), false, Form::Listed(cells.codes[word.clone()].to_vec()));
+        names.extend(claim(Some(name), &mut is_free));
     }
-    for read in [Code::numbered, Code::lettered] {
+    type Reader = fn(Cells, usize, &[bool], &Vocabulary) -> Option<Name>;
+    let readers: [Reader; 5] = [
+        |cells, at, is_free, _| Code::numbered(cells, at, is_free),
+        |cells, at, is_free, _| Code::lettered(cells, at, is_free),
+        |cells, at, is_free, vocabulary| {
+            Person::in_query(cells, at, is_free, vocabulary.has_term)
+                .or_else(|| Proper::unlisted(cells, at, is_free, vocabulary))
+        },
+        |cells, at, is_free, _| Proper::place(cells, at, is_free),
+        Proper::foreign,
+    ];
+    for read in readers {
         for at in (0..cells.len()).filter(|&at| cells.is_unit_edge(at)) {
-            if let Some(name) = is_free[at].then(|| read(cells, at, &is_free)).flatten() {
-                claim(name, &mut is_free);
-            }
-        }
-    }
-    for at in 0..cells.len() {
-        if let Some(name) = is_free[at].then(|| Person::in_query(cells, at, &is_free, is_indexed)).flatten() {
-            claim(name, &mut is_free);
+            let name = is_free[at].then(|| read(cells, at, &is_free, vocabulary)).flatten();
+            // k8s is a word, if the lists know what it stands for.
+            let is_word = |name: &Name| (vocabulary.has_synonyms)(&cells.codes[name.cells.clone()]) && name.is_code();
+            let Some(name) = claim(name.filter(|name| !is_word(name)), &mut is_free) else { continue };
+            let title = name.is_article().then(|| Proper::title_before(cells, name.cells.start, &is_free, vocabulary));
+            names.extend(claim(title.flatten(), &mut is_free).into_iter().chain([name]));
         }
     }
     names.sort_by_key(|name| name.cells.start);
@@ -105,6 +117,39 @@ const BRAND_CELLS: usize = 2;
 const HEADING_PROMINENCE: u8 = 2;
 
 impl Name {
+    fn new(cells: Range<usize>, is_certain: bool, form: Form) -> Self {
+        Self { cells, is_certain, is_in_background: false, form }
+    }
+
+    /// Whether it has no shape, and only the passages can show it to be a name.
+    pub fn is_proper(&self) -> bool {
+        matches!(self.form, Form::Proper(_))
+    }
+
+    /// Whether it names a document or one of its articles, for which nothing else can stand.
+    pub fn is_citation(&self) -> bool {
+        self.is_article() || matches!(&self.form, Form::Proper(proper) if proper.is_title())
+    }
+
+    /// Whether it is a place, where rules that name no place hold too.
+    pub fn is_place(&self) -> bool {
+        matches!(&self.form, Form::Proper(proper) if proper.is_place())
+    }
+
+    /// Whether it is a word of letters that no passage has.
+    pub fn is_foreign(&self) -> bool {
+        matches!(&self.form, Form::Proper(proper) if proper.is_foreign())
+    }
+
+    /// Makes it stand for one word of the collection.
+    pub fn read_as(&mut self, word: &[u16]) {
+        self.form = Form::Listed(word.to_vec());
+    }
+
+    fn is_article(&self) -> bool {
+        matches!(&self.form, Form::Code(code) if code.is_article())
+    }
+
     /// Whether it is a model, code or version. A passage that lacks such a name is unlikely to be an answer.
     pub fn is_code(&self) -> bool {
         matches!(self.form, Form::Code(_))
@@ -112,7 +157,11 @@ impl Name {
 
     /// Whether it is a long code, such as an error or order number, which outweighs whatever else is asked.
     pub fn is_identifier(&self) -> bool {
-        matches!(&self.form, Form::Code(code) if code.is_identifier())
+        match &self.form {
+            Form::Code(code) => code.is_identifier(),
+            Form::Listed(_) => self.is_certain,
+            _ => false,
+        }
     }
 
     /// Judges a passage whose first `heading_cells` are its title and headings. `asked` holds all the query's names, so
@@ -121,6 +170,7 @@ impl Name {
         let mut occurrences = match &self.form {
             Form::Code(code) => code.occurrences(passage),
             Form::Person(person) => person.occurrences(passage, heading_cells),
+            Form::Proper(proper) => proper.occurrences(passage, heading_cells),
             Form::Listed(word) => {
                 passage.find(word).map(|at| Occurrence::new(at..at + word.len(), Verdict::Exact)).collect()
             }
@@ -135,8 +185,16 @@ impl Name {
             let opens_text = Some(start) == first_in_text
                 && start <= heading_cells + OPENING_CELLS
                 && (heading_cells + 1..=start).all(|at| passage.gap(at) < Gap::Sentence);
-            let opens_clause = occurrence.verdict >= Verdict::Covered
+            let opens_clause = (occurrence.verdict >= Verdict::Covered || self.is_proper())
                 && (start.saturating_sub(BRAND_CELLS)..=start).any(|at| !passage.continues(at));
+            // An article is the subject of the line that it opens. Anywhere else it is only cited.
+            let (opens_text, opens_clause) = match self.is_article() {
+                true => (
+                    passage.gap(start) == Gap::Sentence || !passage.continues(occurrence.cells.end) && opens_text,
+                    false,
+                ),
+                false => (opens_text, opens_clause),
+            };
             if start < heading_cells { HEADING_PROMINENCE } else { u8::from(opens_text || opens_clause) }
         };
         let is_mentioned =
@@ -168,13 +226,14 @@ impl Occurrence {
 
 #[cfg(test)]
 mod tests {
-    use super::{Name, detect};
+    use super::{Name, Vocabulary, detect};
     use crate::Verdict;
     use crate::analysis::Text;
 
     /// The names in a query whose words are all content, against an index that has every term.
     pub(super) fn names_in(query: &Text) -> Vec<Name> {
-        detect(query.cells(), &vec![true; query.codes.len()], &[], &|_| true)
+        let vocabulary = Vocabulary { has_term: &|_| true, has_phrase: &|_| true, has_synonyms: &|_| false };
+        detect(query.cells(), &vec![true; query.codes.len()], &[], &vocabulary)
     }
 
     /// Each case is a query, a passage without a title, and its verdict for the query's first name.

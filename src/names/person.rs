@@ -39,11 +39,7 @@ impl Person {
         let name = start..shortest + usize::from(is_longer);
         let person = Self { name: cells.codes[name.clone()].to_vec(), surname_length };
         let is_certain = is_clear && name.len() > 2;
-        is_free[name.clone()].iter().all(|&is_free| is_free).then_some(Name {
-            cells: name,
-            is_certain,
-            form: Form::Person(person),
-        })
+        is_free[name.clone()].iter().all(|&is_free| is_free).then(|| Name::new(name, is_certain, Form::Person(person)))
     }
 
     /// Every place where a passage has this name, a longer one (李明华 for 李明), or a similar one near its start.

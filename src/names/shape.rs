@@ -31,6 +31,10 @@ fn is_among(cells: Cells, unit: std::ops::Range<usize>, words: &[&str]) -> bool 
     words.iter().any(|word| cells.skip(unit.start, word) == Some(unit.end))
 }
 
+pub(super) fn is_variant_word(cells: Cells, unit: std::ops::Range<usize>) -> bool {
+    is_among(cells, unit, &VARIANTS)
+}
+
 /// The end of the number at `start`: digits, and any groups that hyphens or letters tie to them (`2024-0315`, `5a12`).
 pub(super) fn number_end(cells: Cells, start: usize) -> usize {
     if !cells.is(start, Kind::Digit) {

@@ -2,8 +2,20 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Ruler;
 use crate::analysis::is_han;
+
+/// Measures text in a model's tokens, or in characters.
+pub(crate) trait Ruler: Sync {
+    fn measure(&self, text: &str) -> usize;
+}
+
+pub(super) struct Characters;
+
+impl Ruler for Characters {
+    fn measure(&self, text: &str) -> usize {
+        text.chars().count()
+    }
+}
 
 /// An upper bound on the bytes in a token. Text longer than its budget times this cannot fit, so is not tokenised.
 const MAX_BYTES_PER_TOKEN: usize = 32;
@@ -27,6 +39,20 @@ pub(super) fn size_within(text: &str, ruler: &dyn Ruler, budget: usize) -> Optio
     (text.len() <= budget * MAX_BYTES_PER_TOKEN).then(|| ruler.measure(text)).filter(|&size| size <= budget)
 }
 
+/// Bounds the search for a prefix that fits, in characters for each token of the budget.
+const MAX_CHARS_PER_TOKEN: usize = 8;
+
+/// As much of the start of `text` as fits.
+pub(super) fn fitting_prefix<'a>(text: &'a str, ruler: &dyn Ruler, budget: usize) -> &'a str {
+    let ends: Vec<usize> = text
+        .char_indices()
+        .map(|(at, character)| at + character.len_utf8())
+        .take(MAX_CHARS_PER_TOKEN * budget)
+        .collect();
+    let fitting = ends.partition_point(|&end| ruler.measure(&text[..end]) <= budget);
+    fitting.checked_sub(1).map_or("", |last| &text[..ends[last]])
+}
+
 /// Characters that end a clause within a sentence.
 const CLAUSE_ENDS: [char; 6] = ['，', '；', '、', '：', ';', '\n'];
 
@@ -46,7 +72,7 @@ fn cut<'a>(text: &'a str, edge: Edge, ruler: &dyn Ruler, budget: usize, found: &
 }
 
 /// Unicode's sentences, except that a hard line wrap inside Han text ends none.
-fn sentences(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
     let is_wrap = |at: usize| {
         text[..at].strip_suffix('\n').is_some_and(|line| line.ends_with(is_han)) && text[at..].starts_with(is_han)
     };

@@ -1,7 +1,20 @@
-//! Packs blocks into passages that fit the model, never across a heading or a page.
+//! Cuts blocks into passages that stand on their own, never across a heading or a page.
+//!
+//! An article or a question is a passage of its own. Anything else stays whole if it fits, and is otherwise cut at its
+//! strongest [`Edge`]s.
 
-use super::pieces::{pieces, size_within};
-use super::{Block, Ruler, plain_blocks};
+use super::edges::{self, Edge};
+use super::pieces::{Characters, fitting_prefix, pieces};
+use super::{Block, plain_blocks};
+
+/// The most characters in a passage.
+const PASSAGE_CHARS: usize = 800;
+/// A section that is too long is cut into parts of about this size, so that two of them fit in a hit.
+const PART_CHARS: usize = 400;
+/// The most of them that repeat a table's header, a list's lead-in or an article's number.
+const LEAD_CHARS: usize = 200;
+/// A longer heading is a paragraph that was styled as one.
+const MAX_HEADING_CHARS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Passage {
@@ -11,205 +24,232 @@ pub(crate) struct Passage {
 }
 
 /// A document has at least one passage. Without `blocks`, text that fits is that passage, unchanged.
-pub(crate) fn split(title: &str, text: &str, blocks: Option<&[Block]>, ruler: &dyn Ruler) -> Vec<Passage> {
-    let mut splitter = Splitter {
-        title,
-        ruler,
-        open: Vec::new(),
-        page: None,
-        budget: 0,
-        used: 0,
-        text: String::new(),
-        done: Vec::new(),
-    };
-    splitter.update_budget();
-    match blocks {
-        Some(blocks) => blocks.iter().for_each(|block| splitter.add(block)),
-        None if size_within(text, ruler, splitter.budget).is_some() => {
+pub(crate) fn split(title: &str, text: &str, blocks: Option<&[Block]>) -> Vec<Passage> {
+    let plain;
+    let blocks = match blocks {
+        Some(blocks) => blocks,
+        None if text.chars().nth(PASSAGE_CHARS).is_none() => {
             return vec![Passage { text: text.to_owned(), ..Passage::default() }];
         }
-        None => plain_blocks(text).iter().for_each(|block| splitter.add(block)),
-    }
+        None => {
+            plain = plain_blocks(text);
+            &plain
+        }
+    };
+    let mut splitter = Splitter { title, ..Splitter::default() };
+    blocks.iter().for_each(|block| splitter.add(block));
     splitter.close_sections(0);
     if splitter.done.is_empty() { vec![Passage::default()] } else { splitter.done }
 }
 
-/// What the model reads for a passage.
-pub(crate) fn embedded_text(title: &str, headings: &[String], text: &str, ruler: &dyn Ruler) -> String {
-    format!("{}\n{text}", context(title, headings, ruler)).trim().to_owned()
+/// A block, or a piece of a long one.
+struct Line<'a> {
+    text: &'a str,
+    size: usize,
+    /// What a passage that starts here repeats.
+    lead: &'a str,
+    edge: Edge,
+    /// Whether it goes on from the line before, with no line break.
+    is_continued: bool,
 }
 
-/// Repeated context (the title and headings, or a block's lead) gets at most one part in this many of the space.
-const CONTEXT_DIVISOR: usize = 3;
-
-/// The title and headings, shortened to their share of the limit: outer headings are dropped, then the end is cut.
-fn context(title: &str, headings: &[String], ruler: &dyn Ruler) -> String {
-    let budget = ruler.limit() / CONTEXT_DIVISOR;
-    let joined = |skip: usize| {
-        let parts: Vec<&str> = std::iter::once(title).chain(headings[skip..].iter().map(String::as_str)).collect();
-        parts.join(" ").trim().to_owned()
-    };
-    let innermost = headings.len().saturating_sub(1);
-    let fitting = (0..=innermost).map(joined).find(|context| size_within(context, ruler, budget).is_some());
-    fitting.unwrap_or_else(|| fitting_prefix(&joined(innermost), ruler, budget).to_owned())
-}
-
-/// Bounds the search for a prefix that fits, in characters for each token of the budget.
-const MAX_CHARS_PER_TOKEN: usize = 8;
-
-/// As much of the start of `text` as fits.
-fn fitting_prefix<'a>(text: &'a str, ruler: &dyn Ruler, budget: usize) -> &'a str {
-    let ends: Vec<usize> = text
-        .char_indices()
-        .map(|(at, character)| at + character.len_utf8())
-        .take(MAX_CHARS_PER_TOKEN * budget)
-        .collect();
-    let fitting = ends.partition_point(|&end| ruler.measure(&text[..end]) <= budget);
-    fitting.checked_sub(1).map_or("", |last| &text[..ends[last]])
-}
-
-struct Section {
+struct Section<'a> {
     level: u8,
-    heading: String,
+    heading: &'a str,
     /// How many passages there were when it began.
     first_passage: usize,
 }
 
+#[derive(Default)]
 struct Splitter<'a> {
     title: &'a str,
-    ruler: &'a dyn Ruler,
     /// The sections that enclose the current block, outermost first.
-    open: Vec<Section>,
+    open: Vec<Section<'a>>,
     page: Option<u32>,
-    /// The size left for text once the title and headings are counted.
-    budget: usize,
-    /// The size of `text`, the passage being filled.
-    used: usize,
-    text: String,
+    /// The lines since the last heading or page.
+    lines: Vec<Line<'a>>,
+    /// The number of the article, and the lead-in of the list, that the next line may belong to.
+    article: &'a str,
+    lead_in: &'a str,
     done: Vec<Passage>,
 }
 
-/// A longer heading is a paragraph that was styled as one.
-const MAX_HEADING_CHARS: usize = 200;
-
-impl Splitter<'_> {
-    fn add(&mut self, block: &Block) {
+impl<'a> Splitter<'a> {
+    fn add(&mut self, block: &'a Block) {
         match block {
             Block::Heading(_, text) if text.chars().count() > MAX_HEADING_CHARS => self.add_text(text, ""),
             Block::Heading(level, heading) => {
                 self.close_sections(*level);
                 if heading != self.title && !heading.is_empty() {
-                    self.open.push(Section { level: *level, heading: heading.clone(), first_passage: self.done.len() });
+                    self.open.push(Section { level: *level, heading, first_passage: self.done.len() });
                 }
-                self.update_budget();
             }
             Block::Page(page) => {
                 self.flush();
                 self.page = Some(*page);
             }
-            Block::Text { text, lead } => self.add_text(text, lead),
+            Block::Text { text, lead } => {
+                // Plain text often has no blank line between its articles.
+                let breaks = text.match_indices('\n').map(|(at, _)| at);
+                let mut start = 0;
+                for end in breaks.filter(|&at| edges::opens_entry(&text[at + 1..])).chain([text.len()]) {
+                    self.add_text(text[std::mem::replace(&mut start, end)..end].trim(), lead);
+                }
+            }
         }
     }
 
-    fn add_text(&mut self, text: &str, lead: &str) {
-        let lead = fitting_prefix(lead, self.ruler, self.budget / CONTEXT_DIVISOR);
-        let lead_size = if lead.is_empty() { 0 } else { self.ruler.measure(lead) + 1 };
-        for (index, (piece, size)) in pieces(text, self.ruler, self.budget - lead_size).into_iter().enumerate() {
-            let starts_line = index == 0 && !self.text.is_empty();
-            if self.used + size + usize::from(starts_line) > self.budget {
-                self.flush();
-            }
-            if self.text.is_empty() && !lead.is_empty() {
-                self.text.extend([lead, "\n"]);
-                self.used = lead_size;
-            } else if index == 0 && !self.text.is_empty() {
-                self.text.push('\n');
-                self.used += 1;
-            }
-            self.text.push_str(piece);
-            self.used += size;
+    fn add_text(&mut self, text: &'a str, lead: &'a str) {
+        let edge = edges::between(self.lines.last().map_or("", |above| above.text), text, !lead.is_empty());
+        if edge == Edge::Entry {
+            self.article = "";
+        }
+        if edge != Edge::Tied {
+            self.lead_in = "";
+        }
+        let first_lead = [lead, self.lead_in, self.article].into_iter().find(|lead| !lead.is_empty());
+        self.article = edges::article_number(text).unwrap_or(self.article);
+        let first_lead = first_lead.map_or("", |lead| fitting_prefix(lead, &Characters, LEAD_CHARS));
+        let later_lead = if first_lead.is_empty() { self.article } else { first_lead };
+        let budget = PASSAGE_CHARS - size_with_break(later_lead);
+        for (index, (text, size)) in pieces(text, &Characters, budget).into_iter().enumerate() {
+            let (lead, edge) = if index == 0 { (first_lead, edge) } else { (later_lead, Edge::Tied) };
+            self.lines.push(Line { text, size, lead, edge, is_continued: index > 0 });
+        }
+        if edge != Edge::Tied && edges::is_lead_in(text) {
+            self.lead_in = text;
         }
     }
 
     fn close_sections(&mut self, from_level: u8) {
         self.flush();
+        (self.article, self.lead_in) = ("", "");
         while let Some(section) = self.open.pop_if(|section| section.level >= from_level) {
             // A heading with nothing under it becomes a passage itself, or it could never be found.
             if section.first_passage == self.done.len() {
-                self.update_budget();
-                self.add_text(&section.heading, "");
-                self.flush();
+                self.push(section.heading.to_owned());
             }
         }
     }
 
-    fn headings(&self) -> Vec<String> {
-        self.open.iter().map(|section| section.heading.clone()).collect()
-    }
-
-    fn update_budget(&mut self) {
-        self.budget = self.ruler.limit() - self.ruler.measure(&context(self.title, &self.headings(), self.ruler)) - 1;
-    }
-
     fn flush(&mut self) {
-        if !self.text.trim().is_empty() {
-            self.done.push(Passage { text: self.text.trim().to_owned(), headings: self.headings(), page: self.page });
+        let lines = std::mem::take(&mut self.lines);
+        for entry in lines.chunk_by(|_, next| next.edge < Edge::Entry) {
+            if size(entry) <= PASSAGE_CHARS {
+                self.push(joined(entry));
+            } else {
+                entry
+                    .chunk_by(|_, next| next.edge < Edge::Label)
+                    .for_each(|labelled| self.pack(labelled, Edge::Paragraph));
+            }
         }
-        self.text.clear();
-        self.used = 0;
     }
+
+    /// Cuts `lines` at some edges of at least this strength, and at weaker ones only where it must.
+    fn pack(&mut self, lines: &[Line], strength: Edge) {
+        let total = size(lines);
+        let even = total.div_ceil(total.div_ceil(PART_CHARS).max(1));
+        let (mut start, mut end) = (0, 0);
+        for group in lines.chunk_by(|_, next| next.edge < strength) {
+            let next = end + group.len();
+            if start < end && (size(&lines[start..end]) >= even || size(&lines[start..next]) > PASSAGE_CHARS) {
+                self.push(joined(&lines[start..end]));
+                start = end;
+            }
+            if size(group) > PASSAGE_CHARS && strength > Edge::Tied {
+                self.pack(group, Edge::Tied);
+                start = next;
+            }
+            end = next;
+        }
+        if start < end {
+            self.push(joined(&lines[start..end]));
+        }
+    }
+
+    fn push(&mut self, text: String) {
+        if !text.is_empty() {
+            let headings = self.open.iter().map(|section| section.heading.to_owned()).collect();
+            self.done.push(Passage { text, headings, page: self.page });
+        }
+    }
+}
+
+fn size_with_break(lead: &str) -> usize {
+    if lead.is_empty() { 0 } else { lead.chars().count() + 1 }
+}
+
+/// The characters in a passage of these lines.
+fn size(lines: &[Line]) -> usize {
+    let Some((first, rest)) = lines.split_first() else { return 0 };
+    let later = rest.iter().map(|line| line.size + usize::from(!line.is_continued));
+    size_with_break(first.lead) + first.size + later.sum::<usize>()
+}
+
+fn joined(lines: &[Line]) -> String {
+    let mut text = lines.first().map_or("", |first| first.lead).to_owned();
+    for (index, line) in lines.iter().enumerate() {
+        text.extend((index == 0 || !line.is_continued).then_some('\n'));
+        text.push_str(line.text);
+    }
+    text.trim().to_owned()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    struct Small;
+    fn texts(text: &str) -> Vec<String> {
+        split("", text, Some(&plain_blocks(text))).into_iter().map(|passage| passage.text).collect()
+    }
 
-    impl Ruler for Small {
-        fn limit(&self) -> usize {
-            30
+    #[test]
+    fn a_short_section_is_one_passage_under_its_headings() {
+        let text = "# 保修\n整机保修一年。\n\n进液不保。\n## 例外\n# 退货\n七天内可退。";
+        let passages = split("手册", text, Some(&plain_blocks(text)));
+        let found: Vec<_> = passages.iter().map(|p| (p.headings.join(">"), p.text.as_str())).collect();
+        let expected = [("保修", "整机保修一年。\n进液不保。"), ("保修", "例外"), ("退货", "七天内可退。")];
+        assert_eq!(found, expected.map(|(headings, text)| (headings.to_owned(), text)));
+    }
+
+    #[test]
+    fn an_article_keeps_its_items_and_a_question_its_answer() {
+        let articles = "第一条 下列情形可以请假：\n（一）生病；\n\n（二）结婚。\n第二条 旷工依照\n第一条规定处理。";
+        assert_eq!(
+            texts(articles),
+            ["第一条 下列情形可以请假：\n（一）生病；\n（二）结婚。", "第二条 旷工依照\n第一条规定处理。"]
+        );
+        assert_eq!(
+            texts("问：能退吗\n答：能。\nQ2: 能换吗\n\nA2: 不能。"),
+            ["问：能退吗\n答：能。", "Q2: 能换吗\nA2: 不能。"]
+        );
+    }
+
+    #[test]
+    fn each_part_of_a_long_table_list_or_article_says_what_it_belongs_to() {
+        for (opening, lead, line) in [
+            ("|型号|电压|\n", "|型号|电压|", "|TK-1|24V|\n"),
+            ("以下情形不保修：\n\n", "以下情形不保修：", "（一）机身进水。\n\n"),
+            ("第九条 ", "第九条", "员工应当按时到岗。"),
+        ] {
+            let passages = texts(&format!("{opening}{}", line.repeat(200)));
+            assert!(passages.len() > 1 && passages.iter().all(|passage| passage.starts_with(lead)), "{lead}");
         }
-
-        fn measure(&self, text: &str) -> usize {
-            text.chars().count()
-        }
     }
 
     #[test]
-    fn passages_end_at_sentences_and_carry_their_headings() {
-        let text =
-            "# 保修\n整机保修一年，电池保修半年。进液不保，摔损不保，自行拆机不保。\n## 例外\n# 退货\n七天内可退。";
-        let found: Vec<_> =
-            split("手册", text, None, &Small).into_iter().map(|p| (p.headings.join(">"), p.text)).collect();
-        let expected = [
-            ("保修", "整机保修一年，电池保修半年。"),
-            ("保修", "进液不保，摔损不保，自行拆机不保。"),
-            ("保修", "例外"),
-            ("退货", "七天内可退。"),
-        ];
-        assert_eq!(found, expected.map(|(headings, text)| (headings.to_owned(), text.to_owned())));
-    }
-
-    #[test]
-    fn a_table_row_keeps_its_header() {
-        let passages = split("", "|型号|电压|\n|TK-1|24V|\n|TK-2|36V|\n|TK-3|48V|\n|TK-4|60V|", None, &Small);
-        assert!(passages.len() > 1 && passages.iter().all(|passage| passage.text.starts_with("|型号|电压|")));
-    }
-
-    #[test]
-    fn any_text_is_kept_whole_and_every_passage_fits() {
-        let alphabet: Vec<char> = "保修政策ab1。，\n 👩\u{200D}\u{301}𠮷".chars().collect();
+    fn any_text_is_kept_and_every_passage_fits() {
+        let alphabet =
+            ["保", "修", "a", "1", "。", "，", "\n", " ", "：", "\n\n", "第一条", "(1)", "|", "👩\u{200D}", "𠮷"];
         let mut random = fastrand::Rng::with_seed(5);
-        let visible = |text: &str| text.split_whitespace().collect::<String>();
-        for _ in 0..500 {
+        for _ in 0..300 {
             let used = random.usize(1..=alphabet.len());
-            let mut some_text =
-                |most: usize| (0..random.usize(..most)).map(|_| alphabet[random.usize(..used)]).collect::<String>();
-            let (title, text) = (some_text(20), some_text(300));
-            let passages = split(&title, &text, None, &Small);
-            assert_eq!(passages.iter().map(|passage| visible(&passage.text)).collect::<String>(), visible(&text));
-            assert!(passages.iter().all(|p| Small.measure(&embedded_text(&title, &p.headings, &p.text, &Small)) <= 30));
+            let text: String = (0..random.usize(..3000)).map(|_| alphabet[random.usize(..used)]).collect();
+            let passages = texts(&text);
+            assert!(passages.iter().all(|passage| passage.chars().count() <= PASSAGE_CHARS));
+            // Leads are repeated, so the text is a subsequence of the passages.
+            let mut kept = passages.iter().flat_map(|passage| passage.chars());
+            assert!(text.chars().filter(|c| !c.is_whitespace()).all(|wanted| kept.any(|c| c == wanted)));
         }
     }
 }

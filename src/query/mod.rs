@@ -1,36 +1,53 @@
 //! Query understanding: what is asked for, what is only padding, and what may stand for each word.
 
+mod focus;
+mod intent;
 mod lexicon;
+mod message;
 mod padding;
 mod period;
 mod pinyin;
+mod spelling;
 mod statistics;
 mod syntax;
 mod terms;
+mod variants;
 
 use std::ops::Range;
 
+use self::focus::Emphasis;
+pub(crate) use self::intent::{Amount, NEGATIONS};
 pub(crate) use self::lexicon::Lexicon;
 pub use self::lexicon::WordList;
+use self::message::Message;
 use self::padding::Role;
 pub(crate) use self::period::{longest_mention, mention_grade};
 use self::statistics::Frequencies;
 pub(crate) use self::statistics::{Statistics, pair_terms};
 pub(crate) use self::syntax::Syntax;
 pub(crate) use self::terms::{Alternative, Term};
-use crate::analysis::{Cells, Folded, Gap, Kind, Text};
+use crate::analysis::{Cells, Gap, Kind, Text};
 use crate::names::{self, Judgement, Name};
+use crate::quantities::{self, Quantity};
 use crate::time::{Clock, Mention};
-use crate::{Expansion, Mechanism, QueryExplanation, Result, TermWeight, Weights};
+use crate::{Correction, Expansion, Mechanism, QueryExplanation, Result, TermWeight, Weights};
 
 /// Names past this many are searched as ordinary words.
 const MOST_NAMES: usize = 16;
-/// Words that ask for the latest passages.
-const NEWEST: &[&str] = &["最新", "最近", "近期", "latest", "newest", "recent"];
 
+/// All that was made of what a caller typed.
+pub(crate) struct Understanding {
+    /// The whole of it, and then each of its questions if it asks several.
+    pub parts: Vec<Query>,
+    pub corrected: Vec<Correction>,
+}
+
+/// One question.
 pub(crate) struct Query {
     /// The characters as typed, with excluded words blanked out.
     pub source: Vec<char>,
+    /// What a model reads.
+    pub wording: String,
     pub text: Text,
     roles: Vec<Role>,
     /// Their weights add up to 1.
@@ -38,7 +55,17 @@ pub(crate) struct Query {
     pub alternatives: Vec<Alternative>,
     pub names: Vec<Name>,
     pub times: Vec<Mention>,
+    /// Whether it asks for a record of those times, so that a record of another is no answer.
+    pub needs_its_period: bool,
     pub prefers_newest: bool,
+    pub prefers_present: bool,
+    /// The amounts that it gives, and the kind that it asks for.
+    pub amounts: Vec<Quantity>,
+    pub asked_amount: Option<Amount>,
+    /// The cells of a thing that it rules out.
+    pub ruled_out: Option<Range<usize>>,
+    /// Whether it says what it is about.
+    pub has_topic: bool,
     /// Whether two of its characters may stand for a longer word.
     pub allows_abbreviations: bool,
 }
@@ -51,6 +78,8 @@ pub(crate) struct Context<'a> {
     pub lexicon: &'a Lexicon,
     pub clock: &'a Clock,
     pub weights: Weights,
+    /// Whether each question of a message is searched by itself.
+    pub splits: bool,
 }
 
 impl Context<'_> {
@@ -59,59 +88,70 @@ impl Context<'_> {
     }
 }
 
-impl Query {
-    pub fn new(syntax: &Syntax, context: Context, statistics: &dyn Statistics) -> Result<Self> {
-        let frequencies = Frequencies::new(statistics);
-        let folded = Folded::new(&syntax.text);
-        let mut text = Text::from_folded(&folded);
-        split_run_together(&mut text, context, &frequencies);
-        let listed = context.lexicon.mark_words(&mut text);
-        let quoted: Vec<Range<usize>> = syntax
-            .quoted
-            .iter()
-            .map(|chars| text.cell_range(chars.clone()))
-            .filter(|cells| !cells.is_empty())
-            .collect();
-        let is_protected = |cells: &Range<usize>| {
-            listed.iter().chain(&quoted).any(|kept| kept.start < cells.end && cells.start < kept.end)
-        };
+pub(crate) fn understand(syntax: &Syntax, context: Context, statistics: &dyn Statistics) -> Result<Understanding> {
+    let frequencies = Frequencies::new(statistics);
+    let message = Message::new(syntax, context, &frequencies);
+    let questions = focus::questions(&message, context.splits && syntax.phrase.is_none());
+    let parts = questions.into_iter().map(|emphasis| Query::new(&message, emphasis, context, &frequencies)).collect();
+    frequencies.finish().map(|()| Understanding { parts, corrected: message.corrected() })
+}
 
-        let mut roles = padding::roles(text.cells());
-        listed.iter().chain(&quoted).for_each(|cells| roles[cells.clone()].fill(Role::Content));
-        let uses_time = context.uses(Mechanism::Time);
-        let mut times = if uses_time { context.clock.in_query(&folded) } else { Vec::new() };
-        times.retain(|time| !is_protected(&text.cell_range(time.chars.clone())));
-        for time in times.iter().filter(|time| !time.names_festival) {
-            roles[text.cell_range(time.chars.clone())].fill(Role::Time);
-        }
-        let cells = text.cells();
-        let is_newest = |word: &Range<usize>| {
-            roles[word.start] == Role::Content && cells.skip_any(word.start, NEWEST).is_some() && !is_protected(word)
-        };
-        let newest = cells.words().find(is_newest).filter(|_| uses_time && statistics.has_dates());
-        if let Some(word) = &newest {
-            roles[word.start..cells.skip_any(word.start, NEWEST).unwrap_or(word.end)].fill(Role::Time);
-        }
-        if !roles.iter().any(|role| matches!(role, Role::Content | Role::Time)) {
+impl Query {
+    fn new(message: &Message, mut emphasis: Emphasis, context: Context, frequencies: &Frequencies) -> Self {
+        let (cells, mut roles) = (message.text.cells(), message.roles.clone());
+        let is_asked = |at: usize| emphasis[at] == 1.0 && context.uses(Mechanism::Time);
+        let newest = message.newest(is_asked).filter(|_| frequencies.source.has_dates());
+        let present = message.present(is_asked);
+        newest.iter().chain(&present).for_each(|word| roles[word.clone()].fill(Role::Time));
+        let times = period::asked(message, &emphasis, present.as_ref());
+        let has_topic = padding::has_topic(cells, &roles)
+            || !times.is_empty()
+            || newest.is_some()
+            || cells.words().count() == 1 && roles[0] == Role::Content;
+        if times.is_empty() && newest.is_none() && !roles.contains(&Role::Content) {
             roles.fill(Role::Content);
         }
 
-        let is_kept = |term: &Range<usize>| roles[term.clone()].contains(&Role::Content);
-        let pairs = crate::analysis::terms::pairs(cells)
-            .map(|(left, right)| crate::analysis::terms::pair_key(cells, left, right));
-        frequencies.load(cells.units().chain(pairs).filter(is_kept).map(|term| &cells.codes[term]).collect());
-
-        let source: Vec<char> = syntax.text.chars().collect();
-        let names = if context.uses(Mechanism::Names) {
-            find_names(&text, &source, &roles, &listed, &frequencies)
-        } else {
-            Vec::new()
-        };
+        let mut names =
+            if context.uses(Mechanism::Names) { find_names(message, &roles, context, frequencies) } else { Vec::new() };
+        let ruled_out = intent::ruled_out(cells, &roles).filter(|thing| emphasis[thing.start] == 1.0);
+        names.retain(|name| !ruled_out.as_ref().is_some_and(|thing| thing.contains(&name.cells.start)));
+        keep_names_in_focus(&mut names, &mut emphasis);
+        roles.iter_mut().zip(&emphasis).filter(|&(_, &share)| share == 0.0).for_each(|(role, _)| *role = Role::Padding);
         names.iter().for_each(|name| roles[name.cells.clone()].fill(Role::Content));
-        let (terms, alternatives) = terms::weigh(cells, &roles, &quoted, &names, context, &frequencies);
-        frequencies.finish()?;
-        let (prefers_newest, allows_abbreviations) = (newest.is_some(), context.uses(Mechanism::Synonyms));
-        Ok(Self { source, text, roles, terms, alternatives, names, times, prefers_newest, allows_abbreviations })
+        let (terms, alternatives) = terms::weigh(message, (&roles, &emphasis), &names, context, frequencies);
+        names.retain_mut(|name| !name.is_foreign() || settle_foreign(name, message, &alternatives));
+        let is_amount = |amount: &Quantity| amount.unit.is_some() && roles[amount.cells.start] == Role::Content;
+        Self {
+            source: message.source.clone(),
+            wording: message.wording(|at| emphasis[at] == 0.0),
+            text: message.text.clone(),
+            needs_its_period: period::is_needed(message, &times, context.clock),
+            prefers_newest: newest.is_some(),
+            prefers_present: present.is_some(),
+            amounts: quantities::all(cells).filter(is_amount).collect(),
+            asked_amount: intent::asked_amount(cells, &roles),
+            ruled_out,
+            allows_abbreviations: context.uses(Mechanism::Synonyms),
+            has_topic,
+            roles,
+            terms,
+            alternatives,
+            names,
+            times,
+        }
+    }
+
+    /// About how many characters carry its weight. The more there are, the fewer of them an answer repeats.
+    pub fn breadth(&self) -> f32 {
+        let weights = || self.terms.iter().filter(|term| term.view == crate::View::Character).map(|term| term.weight);
+        weights().sum::<f32>().powi(2) / weights().map(|weight| weight * weight).sum::<f32>().max(f32::MIN_POSITIVE)
+    }
+
+    /// The share of the query's weight that some of its cells have.
+    pub fn share_of(&self, cells: &Range<usize>) -> f32 {
+        let within = self.terms.iter().filter(|term| cells.start < term.cells.end && term.cells.start < cells.end);
+        within.map(|term| term.weight).sum()
     }
 
     /// How a passage stands to one of the names.
@@ -120,9 +160,9 @@ impl Query {
         self.names[name].judge(passage, heading_cells, &asked)
     }
 
-    /// The words of each time, which an undated passage may well use for the same. A festival's name is a term instead.
+    /// The words of each time, which an undated passage may well use for the same. One that is a topic has terms instead.
     pub fn quotable_times(&self) -> impl Iterator<Item = Cells<'_>> {
-        let times = self.times.iter().filter(|time| !time.names_festival);
+        let times = self.times.iter().filter(|time| !time.is_topic);
         times.map(|time| self.text.cells().slice(self.text.cell_range(time.chars.clone())))
     }
 
@@ -172,17 +212,10 @@ impl Query {
     }
 }
 
-fn find_names(
-    text: &Text,
-    source: &[char],
-    roles: &[Role],
-    listed: &[Range<usize>],
-    frequencies: &Frequencies,
-) -> Vec<Name> {
-    let cells = text.cells();
-    let is_percentage = |at: usize| {
-        source.get(text.char_spans[cells.unit_end(at) - 1].end as usize).is_some_and(|next| "%％℃".contains(*next))
-    };
+fn find_names(message: &Message, roles: &[Role], context: Context, frequencies: &Frequencies) -> Vec<Name> {
+    let cells = message.text.cells();
+    let is_percentage =
+        |at: usize| message.punctuation_before(cells.unit_end(at)).first().is_some_and(|next| "%％℃".contains(*next));
     let is_attached = |at: usize| {
         cells.is(at, Kind::Letter)
             && !cells.is(cells.unit_end(at), Kind::Letter)
@@ -194,23 +227,38 @@ fn find_names(
             && !(cells.is(at, Kind::Digit) && is_percentage(at))
     };
     let is_content: Vec<bool> = (0..cells.len()).map(is_content).collect();
-    let mut names = names::detect(cells, &is_content, listed, &|codes| frequencies.of(codes) > 0);
+    let vocabulary = names::Vocabulary {
+        has_term: &|codes| frequencies.of(codes) > 0,
+        has_phrase: &|phrase| frequencies.has_phrase(phrase),
+        has_synonyms: &|codes| context.lexicon.has_synonyms(codes),
+    };
+    let mut names = names::detect(cells, &is_content, &message.listed, &vocabulary);
     names.truncate(MOST_NAMES);
     names
 }
 
-/// Cuts the `huaweimate` of `huaweimate60`, which no passage has, before the longest ending that one does have.
-fn split_run_together(text: &mut Text, context: Context, frequencies: &Frequencies) {
-    let cells = text.cells();
-    let is_indexed = |part: Range<usize>| frequencies.of(&cells.codes[part]) > 0;
-    let is_stem = |unit: &Range<usize>| {
-        cells.is(unit.start, Kind::Letter) && cells.is(unit.end, Kind::Digit) && (4..=32).contains(&unit.len())
-    };
-    let is_known = |part: Range<usize>| is_indexed(part.clone()) || context.lexicon.has_synonyms(&cells.codes[part]);
-    let cut = |unit: Range<usize>| {
-        (unit.start + 2..unit.end).find(|&at| is_indexed(at..unit.end) && is_known(unit.start..at))
-    };
-    let cuts: Vec<usize> =
-        cells.units().filter(|unit| is_stem(unit) && !is_known(unit.clone())).filter_map(cut).collect();
-    cuts.into_iter().for_each(|at| text.set_word_edge(at, true));
+/// A word that the collection has in another form is not foreign to it, and stays a name only if it is the start
+/// of an identifier: NullPointer.
+fn settle_foreign(name: &mut Name, message: &Message, alternatives: &[Alternative]) -> bool {
+    let Some(other) = alternatives.iter().find(|other| name.cells.contains(&other.word.start)) else { return true };
+    let typed = &message.source[message.text.char_range(name.cells.clone())];
+    name.read_as(&other.codes);
+    other.codes.starts_with(&message.text.codes[name.cells.clone()])
+        && typed.windows(2).any(|pair| pair[0].is_lowercase() && pair[1].is_uppercase())
+}
+
+/// A name in the background is doubtful. One in another question is left out, unless this question has none of its
+/// own and follows it: Mate60 保修多久？多少钱？
+fn keep_names_in_focus(names: &mut Vec<Name>, emphasis: &mut Emphasis) {
+    let has_own = names.iter().any(|name| name.is_certain && emphasis[name.cells.start] > 0.0);
+    let own_start = emphasis.iter().position(|&share| share == 1.0).unwrap_or(0);
+    names.retain(|name| {
+        emphasis[name.cells.start] > 0.0 || (name.is_certain && !has_own && name.cells.end <= own_start)
+    });
+    for name in names {
+        if emphasis[name.cells.start] == 0.0 {
+            emphasis[name.cells.clone()].fill(crate::tuning::focus::NEAR_BACKGROUND);
+        }
+        name.is_in_background = emphasis[name.cells.start] < 1.0;
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Cells, Gap, Kind, entries};
 
@@ -14,6 +14,8 @@ pub(super) enum Role {
     /// Counts only in a bigram with content.
     Function,
     Padding,
+    /// Padding that makes its clause a question.
+    Question,
     /// Counts as a range of time, not as words.
     Time,
 }
@@ -22,6 +24,7 @@ static LISTED: LazyLock<FxHashMap<Vec<u16>, Role>> = LazyLock::new(|| {
     let lists = [
         (include_str!("../../dict/function-words.txt"), Role::Function),
         (include_str!("../../dict/padding.txt"), Role::Padding),
+        (include_str!("../../dict/question-words.txt"), Role::Question),
     ];
     lists
         .into_iter()
@@ -47,5 +50,23 @@ pub(super) fn roles(cells: Cells) -> Vec<Role> {
         roles[at..end].fill(role);
         at = end;
     }
+    // 够不够 asks whether it is 够, and 几天 how many 天.
+    for at in (0..cells.len()).filter(|&at| cells.is(at, Kind::Han)) {
+        if at > 0 && cells.is_one_of(at, "不没") && cells.codes.get(at + 1) == Some(&cells.codes[at - 1]) {
+            roles[at - 1..=at].fill(Role::Question);
+        } else if cells.is_one_of(at, "几") && cells.is_word_edge(at) && !cells.is_one_of(at + 1, "乎率何") {
+            roles[at] = Role::Question;
+        }
+    }
     roles
+}
+
+static FOLLOW_UPS: LazyLock<FxHashSet<Vec<u16>>> = LazyLock::new(|| {
+    entries(include_str!("../../dict/follow-up-words.txt")).map(|entry| entry.encode_utf16().collect()).collect()
+});
+
+/// Whether some cells say what they are about, as 再详细一点 and 那它多少钱 do not.
+pub(super) fn has_topic(cells: Cells, roles: &[Role]) -> bool {
+    let mut content = cells.words().filter(|word| roles[word.clone()].contains(&Role::Content));
+    content.any(|word| !FOLLOW_UPS.contains(&cells.codes[word]))
 }

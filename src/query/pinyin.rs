@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pinyin::ToPinyinMulti;
+use pinyin::{ToPinyin, ToPinyinMulti};
 use rustc_hash::FxHashMap;
 
 use super::statistics::Frequencies;
@@ -28,6 +28,21 @@ static CHARACTERS: LazyLock<FxHashMap<String, Vec<char>>> = LazyLock::new(|| {
     characters.retain(|syllable, _| syllable.contains(['a', 'e', 'i', 'o', 'u', 'v']));
     characters
 });
+
+/// The characters of GB 2312, which has nearly all that people type, by their usual reading.
+static HOMOPHONES: LazyLock<FxHashMap<&str, Vec<char>>> = LazyLock::new(|| {
+    let codes: Vec<u8> = (0xB0..=0xF7).flat_map(|row| (0xA1..=0xFE).flat_map(move |column| [row, column])).collect();
+    let mut homophones = FxHashMap::<&str, Vec<char>>::default();
+    for character in encoding_rs::GBK.decode_without_bom_handling(&codes).0.chars() {
+        character.to_pinyin().inspect(|reading| homophones.entry(reading.plain()).or_default().push(character));
+    }
+    homophones
+});
+
+/// The common characters that are read as `character` is, tones aside.
+pub(super) fn homophones(character: char) -> &'static [char] {
+    character.to_pinyin().and_then(|reading| HOMOPHONES.get(reading.plain())).map_or(&[], Vec::as_slice)
+}
 
 /// Cuts letters into syllables, longest first, if they are all pinyin. A syllable rather starts with a consonant.
 pub(super) fn syllables(letters: &str) -> Option<Vec<Range<usize>>> {

@@ -21,6 +21,12 @@ pub(crate) trait Statistics {
 
     /// The terms that start with one of `firsts` and that `is_wanted` accepts, each with its frequency.
     fn terms_starting(&self, firsts: &[char], is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>>;
+
+    /// Whether any passage has a phrase word for word.
+    fn has_phrase(&self, phrase: Cells) -> Result<bool>;
+
+    /// The word that some passage has for an English term, which is a stem.
+    fn word_of(&self, term: &str) -> Result<Option<String>>;
 }
 
 /// Asks for frequencies in batches, and for none twice. A failure counts as no passage until [`Self::finish`].
@@ -49,6 +55,11 @@ impl<'a> Frequencies<'a> {
             self.load(vec![term]);
             known().unwrap_or(0)
         })
+    }
+
+    pub fn has_phrase(&self, phrase: Cells) -> bool {
+        pair_terms(phrase).all(|pair| self.of(pair) > 0)
+            && (phrase.unit_count() == 2 || self.or_record(self.source.has_phrase(phrase)))
     }
 
     pub fn or_record<T: Default>(&self, outcome: Result<T>) -> T {

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::message::Message;
 use super::padding::Role;
 use super::statistics::{Frequencies, pair_terms};
+use super::variants::{self, Variant};
 use super::{Context, pinyin};
 use crate::analysis::{Cells, Kind, Text, terms, words};
 use crate::names::{self, Name};
@@ -29,7 +31,7 @@ pub(crate) struct Term {
     pub is_shown: bool,
 }
 
-/// A synonym or pinyin reading, which earns a share of the terms that it stands for.
+/// A synonym, another spelling or a pinyin reading, which earns a share of the terms that it stands for.
 pub(crate) struct Alternative {
     /// The query's cells that it stands for.
     pub word: Range<usize>,
@@ -47,19 +49,20 @@ impl Alternative {
     }
 }
 
+/// `emphasis` has the share of its weight that each cell keeps.
 pub(super) fn weigh(
-    cells: Cells,
-    roles: &[Role],
-    quoted: &[Range<usize>],
+    message: &Message,
+    (roles, emphasis): (&[Role], &[f32]),
     names: &[Name],
     context: Context,
     frequencies: &Frequencies,
 ) -> (Vec<Term>, Vec<Alternative>) {
+    let (cells, quoted) = (message.text.cells(), &message.quoted);
     let mut builder = Builder {
         cells,
         context,
         frequencies,
-        saliences: saliences(cells),
+        saliences: saliences(cells).iter().zip(emphasis).map(|(salience, emphasis)| salience * emphasis).collect(),
         terms: Vec::new(),
         alternatives: Vec::new(),
         repeats: Vec::new(),
@@ -68,10 +71,13 @@ pub(super) fn weigh(
     for phrase in quoted.iter().filter(|phrase| phrase.len() > 2) {
         builder.add(View::Word, phrase.clone(), phrase.len() as f32 / 2.0, true);
     }
+    builder.add_variants(variants::of_amounts(cells));
+    builder.add_variants(variants::of_codes(cells, frequencies));
     if context.uses(Mechanism::Synonyms) {
         builder.add_synonyms();
         builder.add_pinyin(roles, names);
     }
+    builder.discount_absent(emphasis);
     let total: f32 = builder.terms.iter().map(|term| term.weight).sum();
     builder.terms.iter_mut().for_each(|term| term.weight /= total);
     (builder.terms, builder.alternatives)
@@ -114,7 +120,7 @@ impl Builder<'_> {
         }
         for (left, right) in terms::pairs(cells).filter(|_| context.uses(Mechanism::Bigrams)) {
             let is_seam = cells.is_word_edge(right.start);
-            let is_spaced = cells.is_spaced(right.start) && !cells.is(right.start, Kind::Digit);
+            let is_spaced = cells.is_spaced(right.start);
             let weight = match (roles[left.start], roles[right.start]) {
                 _ if is_spaced || is_version_mark(&left) || is_version_mark(&right) => continue,
                 (Role::Content, Role::Content) => {
@@ -197,6 +203,28 @@ impl Builder<'_> {
         places.filter(|(cells, _)| word.start <= cells.start && cells.end <= word.end).map(|(_, term)| term).collect()
     }
 
+    fn add_variants(&mut self, variants: Vec<Variant>) {
+        self.frequencies.load(variants.iter().flat_map(|variant| pair_terms(variant.text.cells())).collect());
+        for Variant { word, text, witness } in variants {
+            let witness = witness.unwrap_or_else(|| self.rarest_term(text.cells()).to_vec());
+            let terms = self.terms_within(&word);
+            if !terms.is_empty() && self.frequencies.of(&witness) > 0 && self.alternatives.len() < MOST_ALTERNATIVES {
+                self.alternatives.push(Alternative { word, codes: text.codes, terms, share: 1.0, witness });
+            }
+        }
+    }
+
+    /// A term that no passage can match lowers every score alike. For a word of the question that is evidence of no
+    /// answer, but not for one of the background.
+    fn discount_absent(&mut self, emphasis: &[f32]) {
+        for (number, term) in self.terms.iter_mut().enumerate() {
+            let has_alternative = || self.alternatives.iter().any(|alternative| alternative.terms.contains(&number));
+            if emphasis[term.cells.start] < 1.0 && term.witnesses.is_empty() && !has_alternative() {
+                term.weight *= crate::tuning::focus::ABSENT_BACKGROUND;
+            }
+        }
+    }
+
     fn add_synonyms(&mut self) {
         let mut expansions = self.context.lexicon.expansions(self.cells);
         // A synonym that the query has elsewhere is matched literally already.
@@ -208,7 +236,7 @@ impl Builder<'_> {
             let terms = self.terms_within(&word);
             let witness = self.rarest_term(synonym.cells());
             let frequency = self.frequencies.of(witness);
-            if terms.is_empty() || frequency == 0 || self.alternatives.len() == MOST_ALTERNATIVES {
+            if terms.is_empty() || frequency == 0 || self.alternatives.len() >= MOST_ALTERNATIVES {
                 continue;
             }
             let literal_rarity = terms.iter().map(|&term| self.rarity(self.terms[term].frequency)).fold(0.0, f32::max);
@@ -230,7 +258,7 @@ impl Builder<'_> {
         let is_letters = |at: usize| {
             cells.is(at, Kind::Letter)
                 && roles[at] == Role::Content
-                && !names.iter().any(|name| name.cells.contains(&at))
+                && !names.iter().any(|name| !name.is_foreign() && name.cells.contains(&at))
         };
         let mut units = cells.units().filter(|unit| is_letters(unit.start)).peekable();
         while let Some(mut run) = units.next() {

@@ -1,7 +1,8 @@
 //! The stages that turn words and vectors into one relevance.
 
-use super::{Candidate, Stage};
+use super::{Candidate, Stage, Unseen};
 use crate::matching::{Scorer, Similarity, relevance};
+use crate::tuning::reranker;
 use crate::tuning::words::SUPPORT;
 
 /// Adds a share of the query's weight that a passage lacks and its neighbours have.
@@ -47,6 +48,31 @@ impl Stage for Relevance<'_> {
     }
 }
 
+/// Mixes in a cross-encoder's verdict. A passage that it has not read counts as one that it turned down.
+pub(super) struct Reranking {
+    /// The relevance that scores 0.5.
+    pub midpoint: f32,
+}
+
+impl Reranking {
+    fn mixed(&self, relevance: f32, logit: f32) -> f32 {
+        let verdict = 1.0 / (1.0 + ((reranker::EVEN_LOGIT - logit) / reranker::TEMPERATURE).exp());
+        // An even verdict counts as the relevance that scores 0.5.
+        (1.0 - reranker::SHARE) * relevance + reranker::SHARE * 2.0 * verdict * self.midpoint
+    }
+}
+
+impl Stage for Reranking {
+    fn apply(&mut self, candidate: &mut Candidate) -> bool {
+        candidate.score = self.mixed(candidate.score, candidate.logit.unwrap_or(f32::NEG_INFINITY));
+        true
+    }
+
+    fn bound(&self, unseen: &mut Unseen) {
+        unseen.change(|_, relevance| self.mixed(relevance, f32::NEG_INFINITY));
+    }
+}
+
 pub(super) struct VectorOnly<'a>(pub Option<&'a Similarity>);
 
 impl Stage for VectorOnly<'_> {
@@ -76,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_cosine_counts_from_that_of_unrelated_text() {
-        let similarity = Similarity::new(Quantized::new(&[1.0]), &[0.8; 20], 0.8, 0.5);
+        let similarity = Similarity::new(Quantized::new(&[1.0]), &[0.8; 20], None, 0.5);
         let mut pool =
             [0.8, 1.0].map(|cosine| Candidate { lexical: 0.25, cosine: Some(cosine), ..Candidate::default() });
         let rounded =

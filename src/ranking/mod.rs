@@ -3,35 +3,57 @@
 //! A stage is first *fitted* to the pool, which is the first round of candidates and does not depend on `k`. After
 //! that it scores each candidate by itself, so a passage gets the same score in whichever round it turns up.
 
+mod amounts;
 mod curve;
 mod evidence;
 mod fusion;
+mod headings;
 mod names;
+mod no_answer;
+mod polarity;
+mod sentences;
 #[cfg(test)]
 mod testing;
 mod time;
+mod versions;
 
+use self::amounts::{AskedAmount, Tiers};
 use self::curve::Curve;
-use self::evidence::{Relevance, Support, VectorOnly};
+use self::evidence::{Relevance, Reranking, Support, VectorOnly};
 use self::fusion::Fusion;
+use self::headings::Headings;
 pub(crate) use self::names::Finding;
 use self::names::{NameWeights, SiblingDemotion};
+use self::no_answer::NoAnswer;
+pub(crate) use self::no_answer::has_timely;
+use self::polarity::Polarity;
+use self::sentences::{BestSentence, Signposts};
 use self::time::{Recency, Timeliness, Topicality};
+use self::versions::Versions;
 use crate::Mode;
+use crate::matching::Sentence;
 use crate::names::Judgement;
 use crate::retrieve::{Passage, Question};
-use crate::tuning::scale::{ANSWER_SIMILARITY, LEXICAL_MIDPOINT, SEMANTIC_MIDPOINT};
+use crate::tuning::scale::{ANSWER_SIMILARITY, BREADTH_POWER, LEXICAL_MIDPOINT, NARROW_QUERY, SEMANTIC_MIDPOINT};
 
 /// A passage with the evidence for it.
 #[derive(Clone, Default)]
 pub(crate) struct Candidate<'a> {
     pub passage: Passage<'a>,
+    /// The number of the question that it may answer.
+    pub question: usize,
     pub score: f32,
     pub lexical: f32,
     pub cosine: Option<f32>,
+    /// The reranker's log-odds that it answers, if the reranker has read it.
+    pub logit: Option<f32>,
     pub ranks: Ranks,
+    /// Whether it is of the first round. Only those are read closely, and so can be raised without a bound.
+    pub is_in_pool: bool,
     /// One for each of the query's names.
     pub judgements: Vec<Judgement>,
+    /// The sentences of its text, if it is in the pool.
+    pub sentences: Vec<Sentence>,
     /// The passages on either side, if it is one of those that may borrow from them.
     pub neighbours: Vec<Passage<'a>>,
     /// Whether it is a fact that holds at some moment of the query's period.
@@ -39,6 +61,13 @@ pub(crate) struct Candidate<'a> {
     /// How surely it is of that period, from 0 to 1.
     pub timeliness: f32,
     pub is_on_topic: bool,
+}
+
+impl Candidate<'_> {
+    /// The best first.
+    pub fn order(a: &Self, b: &Self) -> std::cmp::Ordering {
+        b.score.total_cmp(&a.score).then_with(|| a.passage.tie_break(&b.passage))
+    }
 }
 
 /// A candidate's place, from 1, among those proposed for each reason.
@@ -97,6 +126,15 @@ trait Stage {
     fn bound(&self, _unseen: &mut Unseen) {}
 }
 
+fn boxed<'a>(stage: impl Stage + 'a) -> Box<dyn Stage + 'a> {
+    Box::new(stage)
+}
+
+/// A negative relevance is not raised by a factor below 1.
+fn lowered(relevance: f32, factor: f32) -> f32 {
+    relevance.min(relevance * factor)
+}
+
 pub(crate) struct Ranker<'a> {
     stages: Vec<Box<dyn Stage + 'a>>,
     is_fitted: bool,
@@ -104,7 +142,7 @@ pub(crate) struct Ranker<'a> {
 
 impl<'a> Ranker<'a> {
     /// `findings` has what the pool shows of each of the query's names.
-    pub fn new(question: &'a Question, findings: &'a [Option<Finding>]) -> Self {
+    pub fn new(question: &'a Question, findings: &'a [Option<Finding>], is_reranked: bool) -> Self {
         let (query, similarity) = (&*question.scorer.query, question.similarity.as_ref());
         let time = |topicality| -> [Box<dyn Stage + 'a>; 3] {
             [
@@ -126,12 +164,22 @@ impl<'a> Ranker<'a> {
             Mode::Lexical | Mode::Hybrid => {
                 let midpoint =
                     LEXICAL_MIDPOINT + similarity.map_or(0.0, |similarity| similarity.weight * ANSWER_SIMILARITY);
+                let midpoint = midpoint * (NARROW_QUERY / query.breadth().max(NARROW_QUERY)).powf(BREADTH_POWER);
                 stages.push(Box::new(Support::new(&question.scorer)));
+                stages.push(Box::new(Headings::new(&question.scorer)));
+                stages.push(Box::new(BestSentence::new(&question.scorer)));
                 stages.push(Box::new(Relevance(similarity)));
-                stages.push(Box::new(NameWeights { names: &query.names, findings }));
+                stages.push(Box::new(Signposts));
+                stages.extend(query.asked_amount.map(AskedAmount).map(boxed));
+                stages.push(Box::new(Tiers(query)));
+                stages.extend(is_reranked.then_some(Reranking { midpoint }).map(boxed));
+                stages.push(Box::new(Polarity(query)));
+                stages.push(Box::new(NameWeights::new(query, findings)));
+                stages.extend(Versions::new(query).map(boxed));
                 stages.extend(time(|candidate| candidate.score));
                 stages.push(Box::new(Curve { midpoint, keeps_unmatched: similarity.is_some() }));
-                stages.push(Box::new(SiblingDemotion::new(findings)));
+                stages.push(Box::new(NoAnswer::new(query, findings)));
+                stages.push(Box::new(SiblingDemotion::new(&query.names, findings)));
             }
         }
         Self { stages, is_fitted: false }

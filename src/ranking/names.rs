@@ -1,9 +1,13 @@
 //! What names do to a ranking: they weigh each passage by its verdicts, and leave siblings out.
 
-use super::{Candidate, Stage, Unseen};
+use rustc_hash::FxHashSet;
+
+use super::{Candidate, Stage, Unseen, lowered};
 use crate::Verdict;
 use crate::names::{Judgement, Name};
+use crate::query::Query;
 use crate::tuning::name::*;
+use crate::tuning::scale::NO_ANSWER;
 
 /// What the caller's passages have of one name.
 #[derive(Clone, Copy, Default)]
@@ -14,12 +18,28 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    /// One for each name, from a pool that has the best passages with each. `None` where a doubtful name has
-    /// neither itself nor a look-alike there, and so is taken for no name.
+    /// One for each name, from a pool that has the best passages with each. A doubtful name is taken for none
+    /// unless it, or a look-alike, is the subject of some passage there.
     pub fn of(names: &[Name], pool: &[Candidate]) -> Vec<Option<Self>> {
+        let best = pool.iter().max_by(|a, b| a.lexical.total_cmp(&b.lexical));
         let finding = |(number, name): (usize, &Name)| {
             let judgements = || pool.iter().map(|candidate| &candidate.judgements[number]);
-            let is_name = name.is_certain || judgements().any(|judgement| judgement.verdict != Verdict::Absent);
+            let is_subject = |judgement: &&Judgement| {
+                judgement.is_subject && (judgement.is_mentioned || judgement.verdict < Verdict::Covered)
+            };
+            let mut subjects = judgements().filter(is_subject);
+            let is_name = match () {
+                () if name.is_certain && !name.is_in_background => true,
+                () if name.is_proper() => {
+                    let is_there = judgements().any(|judgement| judgement.is_mentioned);
+                    siblings(number, pool) >= if is_there || name.is_place() { 1 } else { SIBLINGS_OF_AN_UNKNOWN }
+                }
+                () => {
+                    subjects.next().is_some()
+                        || (name.is_code()
+                            && best.is_some_and(|best| best.judgements[number].verdict == Verdict::Sibling))
+                }
+            };
             let is_about_it = |judgement: &Judgement| {
                 judgement.is_mentioned && judgement.verdict >= Verdict::Covered && judgement.is_subject
             };
@@ -37,10 +57,28 @@ impl Finding {
     }
 }
 
+/// How many different look-alikes of a name are the subjects of passages in the pool.
+fn siblings(name: usize, pool: &[Candidate]) -> usize {
+    let judged = pool.iter().map(|candidate| (candidate.passage.cells.codes, &candidate.judgements[name]));
+    let about_one = judged.filter(|(_, judgement)| judgement.verdict == Verdict::Sibling && judgement.is_subject);
+    about_one.map(|(codes, judgement)| &codes[judgement.cells.clone()]).collect::<FxHashSet<_>>().len()
+}
+
 /// Scales relevance by the verdicts, and drops passages about a sibling of a name that the index has.
 pub(super) struct NameWeights<'a> {
-    pub names: &'a [Name],
-    pub findings: &'a [Option<Finding>],
+    names: &'a [Name],
+    findings: &'a [Option<Finding>],
+    /// For each name, how much of a verdict's cost applies. A name that is a small part of a long question is
+    /// probably not what the question is about.
+    stakes: Vec<f32>,
+}
+
+impl<'a> NameWeights<'a> {
+    pub fn new(query: &'a Query, findings: &'a [Option<Finding>]) -> Self {
+        let stake =
+            |name: &Name| if name.is_citation() { 1.0 } else { (query.share_of(&name.cells) / FULL_STAKE).min(1.0) };
+        Self { names: &query.names, findings, stakes: query.names.iter().map(stake).collect() }
+    }
 }
 
 impl Stage for NameWeights<'_> {
@@ -49,11 +87,19 @@ impl Stage for NameWeights<'_> {
             Finding::real(self.findings)
                 .map(|(number, finding)| (&self.names[number], &candidate.judgements[number], finding))
         };
-        let factor: f32 = judged().map(|(name, judgement, finding)| factor(name, judgement, finding)).product();
+        let stakes = Finding::real(self.findings).map(|(number, _)| self.stakes[number]);
+        let factors = judged().map(|(name, judgement, finding)| factor(name, judgement, finding));
+        let factor: f32 = factors.zip(stakes).map(|(factor, stake)| factor.powf(stake)).product();
         // Of two names that are compared, each has its own passages.
-        let has_one = judged().any(|(name, judgement, _)| name.is_certain && judgement.verdict >= Verdict::Covered);
-        let is_about_sibling = judged().any(|(_, judgement, finding)| {
+        let has_one = judged().any(|(name, judgement, _)| {
+            name.is_certain && !name.is_citation() && judgement.verdict >= Verdict::Covered
+        });
+        let is_about_one = judged().any(|(name, judgement, _)| {
+            !name.is_citation() && judgement.verdict == Verdict::Exact && judgement.is_subject
+        });
+        let is_about_sibling = judged().any(|(name, judgement, finding)| {
             judgement.verdict == Verdict::Sibling
+                && (name.is_code() || name.is_citation() || !is_about_one)
                 && judgement.is_subject
                 && (finding.is_a_subject || (finding.is_found && !judgement.is_mentioned))
         });
@@ -67,22 +113,23 @@ impl Stage for NameWeights<'_> {
             let name = &self.names[number];
             let verdicts =
                 [Verdict::Absent, Verdict::Extended].into_iter().filter(|&verdict| verdict < name.least_sought());
-            verdicts.map(|verdict| share(name, verdict, finding)).fold(0.0, f32::max)
+            verdicts.map(|verdict| share(name, verdict, finding)).fold(0.0, f32::max).powf(self.stakes[number])
         };
         let without_names: f32 = Finding::real(self.findings).map(highest).product();
         unseen.change(|ceiling, score| if ceiling.has_name { score } else { lowered(score, without_names) });
     }
 }
 
-/// A negative relevance is not raised by a factor below 1.
-fn lowered(relevance: f32, factor: f32) -> f32 {
-    relevance.min(relevance * factor)
-}
-
 /// The share of its relevance that a passage keeps, given what it has of one name.
 fn factor(name: &Name, judgement: &Judgement, finding: Finding) -> f32 {
     let is_passing = judgement.verdict >= Verdict::Covered && !judgement.is_subject;
-    let prominence = if is_passing { MENTIONED_IN_PASSING } else { 1.0 };
+    let is_family = judgement.verdict == Verdict::Covered && !judgement.is_mentioned;
+    let prominence = match () {
+        () if is_family && finding.is_found => FAMILY,
+        () if is_passing && name.is_citation() => CITED,
+        () if is_passing && !name.is_proper() => MENTIONED_IN_PASSING,
+        () => 1.0,
+    };
     share(name, judgement.verdict, finding) * prominence * if judgement.is_loose { UNCLEAR_EDGE } else { 1.0 }
 }
 
@@ -93,6 +140,8 @@ fn share(name: &Name, verdict: Verdict, finding: Finding) -> f32 {
         // A doubtful name that the index lacks may be no name at all.
         _ if !name.is_certain && !finding.is_found => 1.0,
         Verdict::Extended => EXTENDED,
+        _ if name.is_foreign() => 1.0,
+        _ if name.is_proper() && !name.is_certain => WITHOUT_DOUBTFUL_NAME,
         _ if name.is_identifier() && finding.is_found => WITHOUT_IDENTIFIER,
         _ if name.is_certain && name.is_code() => WITHOUT_MODEL,
         _ => WITHOUT_OTHER_NAME,
@@ -101,14 +150,15 @@ fn share(name: &Name, verdict: Verdict, finding: Finding) -> f32 {
 
 /// Puts passages about a look-alike below the threshold of an answer, and siblings below the pool's passages about the name.
 pub(super) struct SiblingDemotion<'a> {
+    names: &'a [Name],
     findings: &'a [Option<Finding>],
     /// For each name, what a sibling's score is scaled by.
     scales: Vec<f32>,
 }
 
 impl<'a> SiblingDemotion<'a> {
-    pub fn new(findings: &'a [Option<Finding>]) -> Self {
-        Self { findings, scales: Vec::new() }
+    pub fn new(names: &'a [Name], findings: &'a [Option<Finding>]) -> Self {
+        Self { names, findings, scales: Vec::new() }
     }
 }
 
@@ -117,7 +167,12 @@ impl Stage for SiblingDemotion<'_> {
         let scale = |number: usize| {
             let is_about_it = |judgement: &Judgement| judgement.verdict == Verdict::Exact && judgement.is_subject;
             let about_it = pool.iter().filter(|candidate| is_about_it(&candidate.judgements[number]));
-            about_it.map(|candidate| candidate.score).fold(SIBLING_CEILING, f32::min)
+            // An unknown city may lie in a sibling province, which so keeps its place as far as it can.
+            let may_hold =
+                self.names[number].is_place() && self.findings[number].is_some_and(|finding| !finding.is_found);
+            let siblings = pool.iter().filter(|candidate| candidate.judgements[number].verdict == Verdict::Sibling);
+            let least = (NO_ANSWER / siblings.map(|candidate| candidate.score).fold(NO_ANSWER, f32::max)).min(1.0);
+            about_it.map(|candidate| candidate.score).fold(if may_hold { least } else { SIBLING_CEILING }, f32::min)
         };
         self.scales = (0..self.findings.len()).map(scale).collect();
     }
@@ -148,7 +203,7 @@ mod tests {
         let weighed = |passages: &[&str]| {
             let mut pool: Vec<_> = passages.iter().map(|text| candidate(&query, text)).collect();
             let findings = Finding::of(&query.names, &pool);
-            scores(&mut NameWeights { names: &query.names, findings: &findings }, &mut pool)
+            scores(&mut NameWeights::new(&query, &findings), &mut pool)
         };
         assert_eq!(weighed(&PASSAGES), [Some(1.0), Some(EXTENDED), Some(WITHOUT_MODEL), None]);
         assert_eq!(weighed(&PASSAGES[3..]), [Some(WITHOUT_MODEL)]);
@@ -161,7 +216,7 @@ mod tests {
         pool[0].score = 0.3;
         let findings = Finding::of(&query.names, &pool);
         assert_eq!(
-            scores(&mut SiblingDemotion::new(&findings), &mut pool),
+            scores(&mut SiblingDemotion::new(&query.names, &findings), &mut pool),
             [0.3, EXTENDED_CEILING, 1.0, 0.3].map(Some)
         );
     }

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{Candidate, Stage};
-use crate::analysis::Text;
+use crate::analysis::{Cells, Text};
 use crate::matching::Scorer;
-use crate::query::{Context, Lexicon, Query, Statistics, Syntax};
+use crate::query::{Context, Lexicon, Query, Statistics, Syntax, understand};
 use crate::retrieve::Passage;
 use crate::time::{Clock, DEFAULT_ZONE};
 use crate::{Result, Weights};
@@ -33,6 +33,14 @@ impl Statistics for Uniform {
     fn terms_starting(&self, _: &[char], _: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
         Ok(Vec::new())
     }
+
+    fn has_phrase(&self, _: Cells) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn word_of(&self, _: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 pub(super) fn clock() -> Clock {
@@ -40,15 +48,30 @@ pub(super) fn clock() -> Clock {
 }
 
 pub(super) fn scorer(query: &str) -> Scorer {
-    let context = Context { without: &[], lexicon: &Lexicon::default(), clock: &clock(), weights: Weights::default() };
-    Scorer::new(Rc::new(Query::new(&Syntax::parse(query), context, &Uniform).unwrap()), Uniform.mean_length())
+    let context = Context {
+        without: &[],
+        lexicon: &Lexicon::default(),
+        clock: &clock(),
+        weights: Weights::default(),
+        splits: true,
+    };
+    Scorer::new(
+        Rc::new(understand(&Syntax::parse(query), context, &Uniform).unwrap().parts.remove(0)),
+        Uniform.mean_length(),
+    )
 }
 
 /// A candidate that has been judged, and that starts with a score of 1.
 pub(super) fn candidate(query: &Query, text: &str) -> Candidate<'static> {
     let cells = Box::leak(Box::new(Text::new(text))).cells();
     let judgements = (0..query.names.len()).map(|name| query.judge(name, cells, 0)).collect();
-    Candidate { passage: Passage { cells, ..Passage::default() }, score: 1.0, judgements, ..Candidate::default() }
+    Candidate {
+        passage: Passage { cells, ..Passage::default() },
+        score: 1.0,
+        judgements,
+        is_in_pool: true,
+        ..Candidate::default()
+    }
 }
 
 /// Fits a stage to the pool and applies it. A candidate that it drops has no score.

@@ -16,13 +16,15 @@ use crate::matching::{Scorer, Similarity};
 use crate::query::Statistics;
 use crate::time::Interval;
 use crate::vectors::Quantized;
-use crate::{Mode, Result, Verdict};
+use crate::{Location, Mode, Result, Verdict};
 
 /// A passage's number within one search. Those of a document are consecutive.
 pub(crate) type PassageId = u32;
 
 /// What is searched for.
 pub(crate) struct Question {
+    /// Its place among the questions of one search.
+    pub number: usize,
     pub mode: Mode,
     /// It holds the query.
     pub scorer: Scorer,
@@ -36,14 +38,14 @@ pub(crate) trait Source: Statistics + Catalog {
     /// The cosines of a vector with an even sample of the visible passages.
     fn sample_cosines(&self, vector: &Quantized) -> Result<Vec<f32>>;
 
-    /// Up to `depth` allowed passages for each leg. Every call of a search has the same question.
+    /// Up to `depth` allowed passages for each leg. A search may ask several questions, each many times.
     fn propose(&self, question: &Question, legs: &[Leg], depth: usize) -> Result<Vec<Proposal>>;
 
     /// What ranking needs of some passages.
     fn fetch(&self, passages: &[PassageId]) -> Result<Vec<Passage<'_>>>;
 
-    /// For each, the passages around it and under its headings that come to at most `characters` with it.
-    fn sections(&self, passages: &[PassageId], characters: usize) -> Result<Vec<Range<PassageId>>>;
+    /// For each, the passages of its section that lie within `characters` of it.
+    fn surroundings(&self, passages: &[PassageId], characters: usize) -> Result<Vec<Surroundings>>;
 
     /// What hits show of some passages, each within the stretch of its document that is given with it.
     fn load(&self, passages: &[(PassageId, Range<PassageId>)]) -> Result<Vec<Stored<'_>>>;
@@ -95,6 +97,8 @@ pub(crate) struct Scored {
     pub lexical: f32,
     /// `None` without a vector.
     pub cosine: Option<f32>,
+    /// That of its nearest window, if it has several.
+    pub window_cosine: Option<f32>,
 }
 
 /// A passage as ranking sees it.
@@ -116,7 +120,17 @@ pub(crate) struct Passage<'a> {
     pub heading_mentions: usize,
 }
 
-impl Passage<'_> {
+impl<'a> Passage<'a> {
+    /// The cells of its title and headings.
+    pub fn headings(&self) -> Cells<'a> {
+        self.cells.slice(0..self.heading_cells)
+    }
+
+    /// The cells of its text.
+    pub fn body(&self) -> Cells<'a> {
+        self.cells.slice(self.heading_cells..self.cells.len())
+    }
+
     /// When it is from: its document's time, else the first date that it gives.
     pub fn date(&self) -> Option<i64> {
         date_of(self.time, self.mentions)
@@ -133,6 +147,14 @@ fn date_of(time: Option<i64>, mentions: &[Interval]) -> Option<i64> {
     time.or_else(|| mentions.iter().find(|mention| mention.is_closed()).map(|mention| mention.start))
 }
 
+/// Consecutive passages of one section.
+#[derive(Clone, Default)]
+pub(crate) struct Surroundings {
+    pub first: PassageId,
+    /// The most characters that each adds to a hit.
+    pub sizes: Vec<usize>,
+}
+
 /// A passage as a hit shows it.
 pub(crate) struct Stored<'a> {
     pub header: Header,
@@ -145,4 +167,11 @@ pub(crate) struct Stored<'a> {
     pub offset: usize,
     /// How many characters at its start are left out there, since they repeat a table's header or a list's lead-in.
     pub repeated: usize,
+}
+
+impl Stored<'_> {
+    pub fn location(&self) -> Location {
+        let file = self.header.origin.clone().map(Location::from).unwrap_or_default();
+        Location { headings: self.place.headings.clone(), page: self.place.page, ..file }
+    }
 }

@@ -22,9 +22,22 @@ pub type Log = Arc<dyn Fn(Value) + Send + Sync>;
 #[derive(Default)]
 pub(super) struct Shutdown(pub AtomicBool);
 
-impl Observer for Shutdown {
+/// Connects one index to the server's log and to its shutdown.
+struct Watch {
+    folder: String,
+    shutdown: Arc<Shutdown>,
+    log: Log,
+}
+
+impl Observer for Watch {
+    fn notice(&self, message: &str) {
+        // What follows is a model server's own reply, which may quote the text that it was sent.
+        let message = message.split(": \"").next();
+        (self.log)(json!({"event": "notice", "folder": self.folder, "message": message}));
+    }
+
     fn should_stop(&self) -> bool {
-        self.0.load(Relaxed)
+        self.shutdown.0.load(Relaxed)
     }
 }
 
@@ -51,15 +64,16 @@ pub(super) struct Served {
 
 impl Served {
     pub fn open(folder: &Path, shutdown: Arc<Shutdown>, log: Log) -> crate::Result<Arc<Self>> {
+        let watch = Arc::new(Watch { folder: folder.display().to_string(), shutdown, log: log.clone() });
         let index =
-            Arc::new(Options { observer: Some(shutdown.clone()), no_wait: true, ..Options::default() }.open(folder)?);
+            Arc::new(Options { observer: Some(watch.clone()), no_wait: true, ..Options::default() }.open(folder)?);
         let name = index.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
         index.warm_up()?;
         let (wake, woken) = sync_channel(1);
         let (kept, logged_name) = (index.clone(), name.clone());
         let keep_up = move || {
             let mut last_error = None;
-            while !shutdown.should_stop() {
+            while !watch.should_stop() {
                 let error = kept
                     .finish()
                     .err()

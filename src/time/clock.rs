@@ -9,7 +9,6 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::{Serialize, Serializer};
 
 use super::grammar::Expression;
-use super::parts::Part;
 use super::resolve::Placement;
 use super::scan;
 use crate::analysis::Folded;
@@ -76,12 +75,13 @@ impl Interval {
 }
 
 /// An expression found in folded text.
+#[derive(Clone)]
 pub(crate) struct Mention {
     /// The source characters.
     pub chars: Range<usize>,
     pub interval: Interval,
-    /// Whether it ends in a festival. Its words then stay search terms, since 春节 is a topic as well as a date.
-    pub names_festival: bool,
+    /// Whether it is a topic as well as a date, as 春节, 周末 and 10分钟前 are. Its words then stay search terms.
+    pub is_topic: bool,
 }
 
 /// Resolves time expressions in one zone, as of one moment.
@@ -217,10 +217,9 @@ impl Clock {
         let resolve = |(chars, expression): (Range<usize>, Expression)| {
             let (start, end) = placement.resolve(&expression)?;
             let interval = Interval { start: micros(start, i64::MIN)?, end: micros(end, i64::MAX)? };
-            let names_festival =
-                matches!(&expression, Expression::Point(parts) if matches!(parts.last(), Some(Part::Festival(_))));
+            let is_topic = expression.is_topic();
             let chars = folded.char_offsets[chars.start] as usize..folded.char_offsets[chars.end - 1] as usize + 1;
-            (interval.start < interval.end).then_some(Mention { chars, interval, names_festival })
+            (interval.start < interval.end).then_some(Mention { chars, interval, is_topic })
         };
         scan::expressions(&folded.chars).into_iter().filter_map(resolve).collect()
     }

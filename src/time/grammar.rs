@@ -17,6 +17,21 @@ pub(super) enum Expression {
     Window(Unit, i32),
 }
 
+impl Expression {
+    /// Whether documents use its words for something that recurs: a festival, a day of any week or a short delay.
+    pub fn is_topic(&self) -> bool {
+        match self {
+            Self::Point(parts) => match parts[..] {
+                [.., Part::Festival(_)] | [Part::Weekend] => true,
+                [Part::Relative(unit, _)] => unit < Unit::Day,
+                _ => false,
+            },
+            Self::Range(first, last) => matches!((&first[..], &last[..]), ([Part::Weekday(_)], [Part::Weekday(_), ..])),
+            _ => false,
+        }
+    }
+}
+
 /// A chain of parts. An ambiguous one (12号, 三点) is read as a time only if its context supports that.
 struct Point {
     parts: Vec<Part>,
@@ -57,6 +72,9 @@ fn window(cursor: &mut Cursor) -> Option<Expression> {
     let (unit, count) = parts::duration(cursor.skip_spaces())?;
     // 3月以来 is since March, where 3个月以来 is a length.
     let is_calendar_month = cursor.follows(&["月"]) && !cursor.follows(MONTH_LENGTHS);
+    if side.is_none() && parts::is_recent_year(unit, count) {
+        return None;
+    }
     let side = match (side, cursor.meaning(WINDOW_ENDINGS)) {
         // 这一周 is the calendar week, not the last seven days.
         (Some(_), None) if is_this && count == 1 => return None,
@@ -81,7 +99,8 @@ fn paired(cursor: &mut Cursor) -> Option<Expression> {
 
 /// 2019到2021年 and 2019-2021, where the first year has no 年.
 fn shortened_range(cursor: &mut Cursor) -> Option<Expression> {
-    let first = bare_year(cursor)?;
+    let recent = |cursor: &mut Cursor| cursor.digits(2..=2).filter(|year| parts::RECENT_YEARS.contains(year));
+    let first = cursor.attempt(bare_year).or_else(|| recent(cursor).map(Part::ShortYear))?;
     range_word(cursor)?;
     let is_later = |last: &Part| matches!((first, last), (Part::Year(first), Part::Year(last)) if first < *last);
     let last =
@@ -99,7 +118,7 @@ fn bare_year(cursor: &mut Cursor) -> Option<Part> {
 
 fn range_word(cursor: &mut Cursor) -> Option<()> {
     cursor.attempt(|cursor| {
-        cursor.skip_spaces().one_of("起");
+        cursor.skip_spaces().any(STARTING);
         cursor.any(RANGE_WORDS)?;
         cursor.skip_spaces();
         Some(())
@@ -118,6 +137,7 @@ fn bounded(cursor: &mut Cursor) -> Option<Expression> {
         ("截至", |parts| Expression::Before(parts, true)),
         ("截止到", |parts| Expression::Before(parts, true)),
         ("截止至", |parts| Expression::Before(parts, true)),
+        ("截止", |parts| Expression::Before(parts, true)),
         ("不晚于", |parts| Expression::Before(parts, true)),
         ("不早于", |parts| Expression::After(parts, true)),
         ("早于", |parts| Expression::Before(parts, false)),
@@ -129,7 +149,11 @@ fn bounded(cursor: &mut Cursor) -> Option<Expression> {
     let opener = cursor.meaning(OPENERS).inspect(|_| _ = cursor.skip_spaces());
     let start = *cursor;
     let first = point(cursor)?;
-    if let Some(last) = cursor.attempt(|cursor| range_end(cursor, &first)) {
+    if let Some(mut last) = cursor.attempt(|cursor| range_end(cursor, &first)) {
+        // 周一至周五9:00-18:00 ends at the second time of day.
+        if let Some(Part::Time(time)) = last.last_mut() {
+            *time = cursor.attempt(|cursor| range_word(cursor).and_then(|()| time_of_day(cursor))).unwrap_or(*time);
+        }
         return Some(Expression::Range(first.parts, last));
     }
     let is_inclusive = start.follows(INCLUDING);
@@ -167,7 +191,8 @@ fn range_end(cursor: &mut Cursor, first: &Point) -> Option<Vec<Part>> {
     if let Some(last) = point(cursor) {
         // Not ranges of time: 3号到5号楼 is buildings, and 10年到20年 a duration.
         let is_ambiguous = first.is_ambiguous && last.is_ambiguous;
-        let is_length = matches!(last.parts[..], [Part::ShortYear(_)]) || cursor.sees(NUMBERED_PLACES);
+        let is_length = matches!(last.parts[..], [Part::ShortYear(year)] if !parts::RECENT_YEARS.contains(&year))
+            || cursor.sees(NUMBERED_PLACES);
         return (!(is_ambiguous && is_length) && first.parts != last.parts).then_some(last.parts);
     }
     match first.parts.last()? {
@@ -193,10 +218,14 @@ fn open_side(cursor: &mut Cursor, is_inclusive: bool) -> Option<(bool, bool)> {
     if cursor.any(UNTIL_NOW).is_some() {
         return Some((true, true));
     }
+    if cursor.word("为止").is_some() {
+        return Some((false, true));
+    }
     let start = *cursor;
     if cursor.any(STARTING).is_some() {
         // 3月起诉 and 明天开始的会议 set no bound.
-        return (!guard::splits_word(start, *cursor) && !cursor.sees(&["的"])).then_some((true, true));
+        return (!guard::splits_word(start, *cursor) && !(cursor.follows(&["开始"]) && cursor.sees(&["的"])))
+            .then_some((true, true));
     }
     let is_inclusive = cursor.any(INCLUSIVE_WORDS).is_some() || is_inclusive;
     let is_marked = cursor.one_of(parts::DIRECTION_PREFIXES).is_some();

@@ -23,7 +23,8 @@ pub(super) fn may_start(cursor: Cursor) -> bool {
     if !first.is_ascii() {
         return !(numerals::is_numeral(first)
             && (before == '第' || (!before.is_ascii() && numerals::is_numeral(before))))
-            && before != '每';
+            && before != '每'
+            && !(before == '哪' && first == '一');
     }
     let is_in_code =
         CODE_SEPARATORS.contains(before) && cursor.at >= 2 && cursor.chars[cursor.at - 2].is_ascii_alphanumeric();
@@ -167,7 +168,11 @@ pub(super) fn is_plausible(start: Cursor, end: Cursor, parts: &[Part]) -> bool {
     let is_closed = end.at_edge() || next_is(AFTER_A_TIME);
     let is_arabic = start.peek().is_some_and(|first| first.is_ascii());
     match parts[0] {
-        Part::ShortYear(_) => is_alone && !is_arabic,
+        Part::ShortYear(year) if is_arabic => {
+            let is_measured = start.before().is_some_and(is_han) && !is_introduced;
+            super::parts::RECENT_YEARS.contains(&year) && !is_measured && (next_is("的") || end.follows(&["度"]))
+        }
+        Part::ShortYear(_) => is_alone,
         Part::Nth(Unit::Quarter, _) => {
             start.before().is_none_or(|before| !is_han(before) || BEFORE_A_QUARTER.contains(before))
                 && !next_is(ITEM_PUNCTUATION)

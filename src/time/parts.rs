@@ -103,6 +103,13 @@ const DIRECTIONS: &[(&str, i32)] = &[("前", -1), ("后", 1)];
 /// Words after which a length of time does not count from now: 满三年后.
 const NOT_BEFORE_OFFSET: &[&str] = &["第", "每", "满"];
 
+/// Two digits that are far more often a year than a length of time, which people round.
+pub(super) const RECENT_YEARS: std::ops::RangeInclusive<i32> = 21..=29;
+
+pub(super) fn is_recent_year(unit: Unit, count: i32) -> bool {
+    unit == Unit::Year && RECENT_YEARS.contains(&count)
+}
+
 /// A length of time before or after now: 三天前, 两周以后.
 pub(super) fn offset(cursor: &mut Cursor) -> Option<Part> {
     let start = *cursor;
@@ -110,8 +117,10 @@ pub(super) fn offset(cursor: &mut Cursor) -> Option<Part> {
         let (unit, count) = duration(cursor)?;
         // 3月前 and 15日前 are deadlines, which 三个月前 and 15天前 are not.
         let is_date = cursor.follows(&["日"]) || (cursor.follows(&["月"]) && !cursor.follows(MONTH_LENGTHS));
-        cursor.one_of(DIRECTION_PREFIXES);
+        let is_bound = cursor.one_of(DIRECTION_PREFIXES).is_some();
         let direction = cursor.meaning(DIRECTIONS)?;
+        // So are 24年之前 and 24年前三季度.
+        let is_date = is_date || (is_recent_year(unit, count) && (is_bound || duration(&mut { *cursor }).is_some()));
         (!is_date && !start.follows(NOT_BEFORE_OFFSET)).then_some(Part::Relative(unit, direction * count))
     })
 }

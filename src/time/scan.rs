@@ -8,6 +8,7 @@ use super::cursor::Cursor;
 use super::grammar::{Expression, expression};
 use super::parts::{DAY_COUNTERS, Part};
 use super::{festivals, guard};
+use crate::analysis::numerals;
 
 /// What an expression can start with, besides ASCII and the names of festivals.
 const INITIALS: &str = "〇零一二两三四五六七八九十半今本明昨去前后大上下这当最过近未接将截不早晚现目星礼周农阴旧公阳年月季正冬腊闰元第首初中凌清午傍夜深";
@@ -47,13 +48,25 @@ pub(super) fn expressions(chars: &[char]) -> Vec<(Range<usize>, Expression)> {
         }
         let mut end = start;
         let Some(parsed) = expression(&mut end) else { continue };
-        if !guard::is_lookalike(start, end) && !overruns_month(&parsed, end) {
+        if is_cut_short(end) {
+            // None of it is read: a piece would name another period than the whole.
+            at = end.at + 1 + chars[end.at + 1..].iter().take_while(|&&next| continues_a_time(next)).count();
+        } else if !guard::is_lookalike(start, end) && !overruns_month(&parsed, end) {
             at = end.at;
             let trailing_spaces = chars[..at].iter().rev().take_while(|&&c| c == ' ').count();
             found.push((start.at..at - trailing_spaces, parsed));
         }
     }
     found
+}
+
+fn continues_a_time(character: char) -> bool {
+    numerals::is_numeral(character) || "年月日号点时分:".contains(character)
+}
+
+/// Whether the expression opens a range whose end the grammar could not read: 3月5日至32日.
+fn is_cut_short(mut end: Cursor) -> bool {
+    end.one_of("到至~").is_some() && end.number().is_some() && end.one_of("年月日号点时:").is_some()
 }
 
 /// 2024年13月 and 3月32日 name no time, rather than the year or month that they start with.

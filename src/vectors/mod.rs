@@ -3,10 +3,12 @@
 mod build;
 mod graph;
 mod ranked;
+mod windows;
 
 pub(crate) use self::build::build_graph;
 pub(crate) use self::graph::{Graph, GraphBuf};
 pub(crate) use self::ranked::Ranked;
+pub(crate) use self::windows::{Embedding, EmbeddingRef, Windows};
 use crate::error::require;
 use crate::simd::{self, Level};
 use crate::{Result, limits};
@@ -48,7 +50,7 @@ pub(crate) fn quantize(values: &[f32], bytes: &mut [i8]) -> f32 {
     scale
 }
 
-/// The scale of a [refused](Quantized::refused) vector. It equals 0, and differs from it only in its sign.
+/// The scale of a [refused](Embedding::refused) vector. It equals 0, and differs from it only in its sign.
 const REFUSED: f32 = -0.0;
 
 #[derive(Clone)]
@@ -64,17 +66,8 @@ impl Quantized {
         Self { bytes, scale }
     }
 
-    /// Marks a passage that the embedding server refused. It counts as having no vector, and as not waiting for one.
-    pub fn refused(dimensions: usize) -> Self {
-        Self { bytes: vec![0; stride(dimensions)], scale: REFUSED }
-    }
-
-    pub fn is_refused(&self) -> bool {
-        self.scale.is_sign_negative()
-    }
-
-    pub fn parts(&self) -> (&[i8], f32) {
-        (&self.bytes, self.scale)
+    pub fn values(&self) -> Vec<f32> {
+        self.bytes.iter().map(|&byte| f32::from(byte) * self.scale).collect()
     }
 }
 

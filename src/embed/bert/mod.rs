@@ -3,6 +3,7 @@
 //! Each text runs alone on one core, without padding, so its vector never depends on its batch.
 
 mod attention;
+mod classifier;
 mod linear;
 mod reduce;
 mod weights;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use self::attention::Attention;
+pub(super) use self::classifier::Classifier;
 use self::linear::{Activations, Linear};
 use self::weights::Weights;
 use super::folder::Pooling;
@@ -36,6 +38,7 @@ pub(super) struct Config {
     layer_norm_eps: f32,
     #[serde(default)]
     pad_token_id: usize,
+    max_position_embeddings: Option<usize>,
     position_embedding_type: Option<String>,
 }
 
@@ -83,27 +86,42 @@ impl Bert {
         Ok(Self { input_norm: LayerNorm::load(&weights, &config, "embeddings.LayerNorm")?, layers, weights, config })
     }
 
-    /// The pooled vector of one tokenised text, not yet normalised.
-    pub fn encode(&self, level: Level, tokens: &[u32], pooling: Pooling) -> Result<Vec<f32>> {
+    /// The pooled vector of one tokenised text, not yet normalised. `kinds` tells the two texts of a pair apart.
+    pub fn encode(&self, level: Level, tokens: &[u32], kinds: &[u8], pooling: Pooling) -> Result<Vec<f32>> {
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
-        let mut hidden = self.embed_tokens(tokens)?;
+        let mut hidden = self.embed_tokens(tokens, kinds)?;
         SCRATCH.with_borrow_mut(|scratch| level.run(Forward { model: self, level, hidden: &mut hidden, scratch }));
         let width = self.config.hidden_size;
         let pooled = if pooling == Pooling::Cls { &hidden[..width] } else { &hidden[..] };
         Ok((0..width).map(|column| pooled[column..].iter().step_by(width).sum()).collect())
     }
 
+    /// The layers that a cross-encoder has on top.
+    pub fn classifier(&self) -> Result<Classifier> {
+        Classifier::load(&self.weights, self.config.hidden_size)
+    }
+
+    pub fn most_tokens(&self) -> usize {
+        self.config
+            .max_position_embeddings
+            .map_or(usize::MAX, |positions| positions.saturating_sub(self.first_position()))
+    }
+
+    /// RoBERTa counts positions from after its padding token.
+    fn first_position(&self) -> usize {
+        if self.config.model_type == "bert" { 0 } else { self.config.pad_token_id + 1 }
+    }
+
     /// The input to the first layer: the sum of each token's word, position and type embeddings.
-    fn embed_tokens(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+    fn embed_tokens(&self, tokens: &[u32], kinds: &[u8]) -> Result<Vec<f32>> {
         let table =
             |name| self.weights.tensor(&format!("embeddings.{name}_embeddings.weight"), self.config.hidden_size);
         let (words, positions, types) = (table("word")?, table("position")?, table("token_type")?);
-        // RoBERTa counts positions from after its padding token.
-        let first_position = if self.config.model_type == "bert" { 0 } else { self.config.pad_token_id + 1 };
         let mut hidden = Vec::with_capacity(tokens.len() * self.config.hidden_size);
-        for (position, &token) in (first_position..).zip(tokens) {
+        for (at, &token) in tokens.iter().enumerate() {
+            let (position, kind) = (self.first_position() + at, kinds.get(at).map_or(0, |&kind| kind.into()));
             let (Some(word), Some(place), Some(kind)) =
-                (words.row(token as usize), positions.row(position), types.row(0))
+                (words.row(token as usize), positions.row(position), types.row(kind).or(types.row(0)))
             else {
                 return Err(Error::Model(format!(
                     "the model's weights have no token {token} or no position {position}"

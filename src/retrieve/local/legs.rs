@@ -47,6 +47,7 @@ impl Legs {
             id: row,
             lexical: if question.mode == Mode::Semantic { 0.0 } else { self.top.score(reader, row) },
             cosine: similarity.and_then(|similarity| reader.cosine(&similarity.vector, row)),
+            window_cosine: similarity.and_then(|similarity| reader.window_cosine(&similarity.vector, row)),
         };
         Ok(Proposal { has_more: rows.len() == depth, passages: rows.into_iter().map(scored).collect() })
     }

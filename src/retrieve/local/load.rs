@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::error::require;
 use crate::header::Place;
 use crate::index::{Column, Reader, RowId, Snapshot, decode_spans};
-use crate::retrieve::Stored;
+use crate::retrieve::{Stored, Surroundings};
 use crate::{Result, limits};
 
 /// Parsed metadata takes many times the memory of its JSON.
@@ -24,20 +24,32 @@ pub(super) fn load<'a>(reader: &Reader<'a>, rows: &[(RowId, Range<RowId>)]) -> R
             "the response would pass the limit of {} MB; ask for a smaller `k` or `expand`",
             limits::RESPONSE_BYTES >> 20
         );
-        let new_part = |row: RowId| match row > section.start {
-            true => without_repeated_lead(snapshot.text(row), snapshot.text(row - 1)),
-            false => snapshot.text(row),
-        };
-        let joined = || section.clone().map(new_part).collect::<Vec<_>>().join("\n");
+        let (mut expanded, mut offset, mut shown) = (Cow::Borrowed(text), 0, text);
+        if section.len() > 1 {
+            let (mut joined, mut above) = (String::new(), place.headings.clone());
+            for other in section.clone() {
+                let headings = snapshot.place(other)?.headings;
+                joined.extend(opened(&headings, &above).iter().flat_map(|heading| [heading, "\n"]));
+                let own = snapshot.text(other);
+                let own =
+                    if other > section.start { without_repeated_lead(own, snapshot.text(other - 1)) } else { own };
+                if other == row {
+                    (offset, shown) = (joined.chars().count(), own);
+                }
+                joined.extend([own, if other + 1 < section.end { "\n" } else { "" }]);
+                above = headings;
+            }
+            expanded = joined.into();
+        }
         Ok(Stored {
             header: snapshot.header(row)?,
             spans: decode_spans(
                 snapshot.column(Column::Spans, row),
                 snapshot.cells(row).len() - info.heading_cells as usize,
             ),
-            expanded: if section.len() == 1 { Cow::Borrowed(text) } else { Cow::Owned(joined()) },
-            offset: (section.start..row).map(|row| new_part(row).chars().count() + 1).sum(),
-            repeated: text[..text.len() - new_part(row).len()].chars().count(),
+            repeated: text[..text.len() - shown.len()].chars().count(),
+            expanded,
+            offset,
             place,
             text,
         })
@@ -51,28 +63,36 @@ fn without_repeated_lead<'a>(text: &'a str, previous: &str) -> &'a str {
     &text[lines.take_while(|(line, other)| line == other && line.ends_with('\n')).map(|(line, _)| line.len()).sum()..]
 }
 
-/// The passages around `row`, under the same headings, that fit in `budget` characters with it.
-pub(super) fn section(snapshot: &Snapshot, row: RowId, budget: usize) -> Result<Range<RowId>> {
-    let (document, size) = (snapshot.document_rows(row), |row: RowId| snapshot.text(row).chars().count());
+/// The headings that start a new subsection after a passage under `above`. A hit shows them as lines of its text.
+fn opened<'a>(headings: &'a [String], above: &[String]) -> &'a [String] {
+    &headings[headings.iter().zip(above).take_while(|(a, b)| a == b).count()..]
+}
+
+/// The passages under the headings of `row` that would each fit in `budget` characters with all between.
+pub(super) fn surroundings(snapshot: &Snapshot, row: RowId, budget: usize) -> Result<Surroundings> {
+    let (document, own) = (snapshot.document_rows(row), snapshot.text(row).chars().count());
     if document.len() == 1 {
-        return Ok(document);
+        return Ok(Surroundings { first: row, sizes: vec![own] });
     }
     let place = snapshot.place(row)?;
-    let (mut rows, mut used) = (row..row + 1, size(row));
-    loop {
-        let before = rows.clone();
-        for next in
-            [Some(rows.end), rows.start.checked_sub(1)].into_iter().flatten().filter(|next| document.contains(next))
-        {
+    let sizes = |rows: &mut dyn Iterator<Item = RowId>| {
+        let (mut sizes, mut used) = (Vec::new(), own);
+        for next in rows {
+            let Place { headings, page } = snapshot.place(next)?;
+            let lines = opened(&headings, &place.headings).iter().map(String::as_str).chain([snapshot.text(next)]);
+            let size: usize = lines.map(|line| line.chars().count() + 1).sum();
+            used += size;
             // A hit cites one page.
-            let belongs = |other: Place| other.headings.starts_with(&place.headings) && other.page == place.page;
-            if used + 1 + size(next) <= budget && belongs(snapshot.place(next)?) {
-                used += 1 + size(next);
-                rows = rows.start.min(next)..rows.end.max(next + 1);
+            if used > budget || !headings.starts_with(&place.headings) || page != place.page {
+                break;
             }
+            sizes.push(size);
         }
-        if rows == before {
-            return Ok(rows);
-        }
-    }
+        Ok::<_, crate::Error>(sizes)
+    };
+    let (before, after) = (sizes(&mut (document.start..row).rev())?, sizes(&mut (row + 1..document.end))?);
+    Ok(Surroundings {
+        first: row - before.len() as RowId,
+        sizes: before.into_iter().rev().chain([own]).chain(after).collect(),
+    })
 }

@@ -13,18 +13,22 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use self::legs::Legs;
-use super::{Leg, Passage, PassageId, Proposal, Question, Source, Stored};
+use super::{Leg, Passage, PassageId, Proposal, Question, Source, Stored, Surroundings};
 use crate::Result;
+use crate::analysis::{Cells, terms};
 use crate::index::{Reader, RowInfo, Snapshot, Term};
 use crate::query::Statistics;
 use crate::vectors::Quantized;
+
+/// How many passages are read to find the word of a stem.
+const WORD_SAMPLES: usize = 8;
 
 pub(crate) struct LocalSource<'a> {
     pub reader: Reader<'a>,
     /// The terms that the query has asked about, which saves looking them up again for their postings.
     terms: RefCell<FxHashMap<Vec<u16>, Term>>,
-    /// What one round of proposals leaves for the next.
-    legs: RefCell<Option<Legs>>,
+    /// What one round of proposals leaves for the next, for each question.
+    legs: RefCell<FxHashMap<usize, Legs>>,
 }
 
 impl<'a> LocalSource<'a> {
@@ -62,6 +66,21 @@ impl Statistics for LocalSource<'_> {
     fn terms_starting(&self, firsts: &[char], is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
         Ok(firsts.iter().flat_map(|first| self.reader.terms_from(first.encode_utf8(&mut [0; 4]), is_wanted)).collect())
     }
+
+    fn has_phrase(&self, phrase: Cells) -> Result<bool> {
+        Ok(subsets::with_phrase(&self.reader, &self.reader.visible, phrase).next().is_some())
+    }
+
+    fn word_of(&self, term: &str) -> Result<Option<String>> {
+        let holders = self.reader.rows_with_all(&self.reader.visible, [&self.reader.spelt_term(term)]);
+        let word_in = |row| {
+            let cells = self.reader.snapshot.cells(row);
+            let word = cells.units().find(|unit| terms::spell(&cells.codes[unit.clone()]) == term)?;
+            Some(cells.string(word))
+        };
+        // The term may also be two words that stand side by side.
+        Ok(holders.iter().take(WORD_SAMPLES).filter_map(word_in).min_by_key(|word| (word.len(), word.clone())))
+    }
 }
 
 impl Source for LocalSource<'_> {
@@ -71,7 +90,7 @@ impl Source for LocalSource<'_> {
 
     fn propose(&self, question: &Question, legs: &[Leg], depth: usize) -> Result<Vec<Proposal>> {
         let mut state = self.legs.borrow_mut();
-        let state = state.get_or_insert_with(|| Legs::new(self, question));
+        let state = state.entry(question.number).or_insert_with(|| Legs::new(self, question));
         legs.iter().map(|&leg| state.propose(self, question, leg, depth)).collect()
     }
 
@@ -79,8 +98,8 @@ impl Source for LocalSource<'_> {
         Ok(passages.iter().map(|&row| passage(self.reader.snapshot, row)).collect())
     }
 
-    fn sections(&self, passages: &[PassageId], characters: usize) -> Result<Vec<Range<PassageId>>> {
-        passages.iter().map(|&row| load::section(self.reader.snapshot, row, characters)).collect()
+    fn surroundings(&self, passages: &[PassageId], characters: usize) -> Result<Vec<Surroundings>> {
+        passages.iter().map(|&row| load::surroundings(self.reader.snapshot, row, characters)).collect()
     }
 
     fn load(&self, passages: &[(PassageId, Range<PassageId>)]) -> Result<Vec<Stored<'_>>> {

@@ -2,7 +2,7 @@
 
 use super::LocalSource;
 use crate::analysis::{Cells, Text};
-use crate::index::{Reader, RowSet};
+use crate::index::{Reader, RowId, RowSet};
 use crate::names::Clue;
 use crate::query::{Query, Syntax, longest_mention, mention_grade, pair_terms};
 use crate::retrieve::Subset;
@@ -16,7 +16,7 @@ impl LocalSource<'_> {
         let snapshot = self.reader.snapshot;
         for word in &syntax.excluded {
             let mut documents = RowSet::new(snapshot.row_limit());
-            for row in with_phrase(&self.reader, Text::new(word).cells()).iter() {
+            for row in allowed_with_phrase(&self.reader, Text::new(word).cells()).iter() {
                 if !documents.contains(row) {
                     snapshot.document_rows(row).for_each(|row| documents.insert(row));
                 }
@@ -24,7 +24,7 @@ impl LocalSource<'_> {
             self.reader.narrow(|allowed| allowed.subtract(&documents));
         }
         if let Some(phrase) = &syntax.phrase {
-            let holders = with_phrase(&self.reader, Text::new(phrase).cells());
+            let holders = allowed_with_phrase(&self.reader, Text::new(phrase).cells());
             self.reader.narrow(|allowed| allowed.intersect(&holders));
         }
     }
@@ -50,7 +50,7 @@ impl LocalSource<'_> {
                 query.times.iter().map(|time| rows(time.interval)).collect()
             }
             Subset::PerhapsTimely => {
-                let quoting = query.quotable_times().map(|words| with_phrase(reader, words));
+                let quoting = query.quotable_times().map(|words| allowed_with_phrase(reader, words));
                 quoting.chain([reader.snapshot.with_lifecycle.clone()]).collect()
             }
         };
@@ -61,14 +61,22 @@ impl LocalSource<'_> {
     }
 }
 
-/// The allowed passages that have `phrase` word for word.
-fn with_phrase(reader: &Reader, phrase: Cells) -> RowSet {
+/// Those of some visible passages that have `phrase` word for word.
+pub(super) fn with_phrase<'a>(
+    reader: &'a Reader,
+    among: &RowSet,
+    phrase: Cells<'a>,
+) -> impl Iterator<Item = RowId> + use<'a> {
     let mut required: Vec<_> = pair_terms(phrase).take(MOST_PHRASE_TERMS).collect();
     if required.is_empty() {
         required.extend(phrase.units().take(MOST_PHRASE_TERMS).map(|unit| &phrase.codes[unit]));
     }
     let required: Vec<_> = required.into_iter().map(|term| reader.term(term)).collect();
-    let likely =
-        if required.is_empty() { RowSet::default() } else { reader.rows_with_all(reader.allowed(), &required) };
-    RowSet::of(reader.snapshot.row_limit(), likely.iter().filter(|&row| reader.snapshot.cells(row).has_phrase(phrase)))
+    let likely = if required.is_empty() { RowSet::default() } else { reader.rows_with_all(among, &required) };
+    let snapshot = reader.snapshot;
+    Vec::from_iter(likely.iter()).into_iter().filter(move |&row| snapshot.cells(row).has_phrase(phrase))
+}
+
+fn allowed_with_phrase(reader: &Reader, phrase: Cells) -> RowSet {
+    RowSet::of(reader.snapshot.row_limit(), with_phrase(reader, reader.allowed(), phrase))
 }

@@ -187,7 +187,7 @@ async function search() {
 const tally = ({ hits = [], took_ms }) => t("count", hits.length, took_ms.toFixed(1));
 
 /** What the engine made of the query. @param {Json} response @param {string} query */
-function chips({ names = [], time = [], explain = {} }, query) {
+function chips({ names = [], time = [], corrected = [], nothing_in_range, reranked, explain = {} }, query) {
   const chip = (kind, label, value, ...rest) => el(`li.${kind}`, el("small", t(label)), el("b", value), ...rest);
   const suggestion = (name, other) => {
     const button = el("button", other);
@@ -205,8 +205,11 @@ function chips({ names = [], time = [], explain = {} }, query) {
   };
   const { synonyms = [], excluded = [], phrase, prefers_newest } = explain;
   return [
+    ...corrected.map(({ typed, read_as }) => chip("synonym", "corrected", typed, el("span", `→ ${read_as}`))),
     ...names.map(nameChip),
     ...time.map(({ text, start, end }) => chip("time", "time", text, el("span", range(start, end)))),
+    nothing_in_range && chip("unknown", "time", t("nothingInRange")),
+    reranked === false && chip("unknown", "reranker", t("notReranked")),
     prefers_newest && chip("time", "time", t("newest")),
     ...synonyms
       .filter(({ alternatives }) => alternatives?.length)
@@ -268,6 +271,7 @@ function card(hit, understood) {
     hit.sibling && el("p.flag", t("sibling", hit.sibling)),
     hit.redirected_from && el("p.flag", t("redirected", hit.redirected_from)),
     Object.assign(el("p.text", ...highlighted(hit.text, hit.highlights)), { lang: "zh-CN" }),
+    hit.copies?.length > 0 && el("p.place", t("copies", hit.copies.map(({ id }) => id).join(", "))),
     hit.conflicts?.length > 0 && el("div.conflicts", el("b", t("conflicts")), ...hit.conflicts.map(claim)),
     hit.explain && why(hit.explain, understood),
   );
@@ -298,6 +302,7 @@ function why(reasons, { mode, terms = [], ignored = [] } = {}) {
   const rows = [
     [t("lexical"), mode !== "semantic" && dotted(ranked(lexical_rank), t("matched", lexical_score.toFixed(2)))],
     [t("semantic"), cosine != null && dotted(ranked(semantic_rank), t("cosine", cosine.toFixed(2)))],
+    [t("reranker"), reasons.rerank_score?.toFixed(2)],
     [t("name"), name_rank && ranked(name_rank)],
     ...names.map(judged),
     [t("time"), in_time_range != null && t(in_time_range ? "inRange" : "outOfRange")],

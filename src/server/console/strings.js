@@ -50,6 +50,11 @@ const zh = {
   synonym: "同义",
   phrase: "须包含",
   excluded: "排除",
+  corrected: "已纠正",
+  nothingInRange: "这段时间内没有相关内容",
+  reranker: "重排",
+  notReranked: "重排模型不可用，本次未重排",
+  copies: "相同内容另见：{0}",
 
   score: "得分",
   page: "第 {0} 页",
@@ -153,6 +158,11 @@ const en = {
   synonym: "Synonym",
   phrase: "Must have",
   excluded: "Without",
+  corrected: "Corrected",
+  nothingInRange: "nothing on this topic then",
+  reranker: "Reranker",
+  notReranked: "it failed, so this is not reranked",
+  copies: "Also in {0}",
 
   score: "Score",
   page: "page {0}",
