@@ -110,6 +110,8 @@ pub(crate) mod reading {
     pub const ASKED_NUMBER: (f32, f32) = (0.85, 1.05);
     /// How far up that range a passage gets for an amount in a sentence that matches nothing.
     pub const AMOUNT_ANYWHERE: f32 = 0.5;
+    /// And for one under a heading that announces it.
+    pub const AMOUNT_ANNOUNCED: f32 = 1.4;
     /// What a tier that holds the query's amount gains, times that amount's share of the query.
     pub const TIER: f32 = 0.6;
     /// What a passage keeps that has what the query rules out.
@@ -168,7 +170,7 @@ pub(crate) mod name {
     pub const COVERED: f32 = 0.95;
     /// A stretch that no passage has is taken for a name only if this many others fill its slot.
     pub const SIBLINGS_OF_AN_UNKNOWN: usize = 2;
-    /// A whole family, or "all models", gives way to any passage with the name itself.
+    /// A whole family, or "all models", gives way to a passage on the topic with the name itself.
     pub const FAMILY: f32 = 0.7;
     /// A passage that cites an article or a law is not that article.
     pub const CITED: f32 = 0.6;

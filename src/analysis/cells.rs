@@ -234,14 +234,11 @@ impl Text {
         self.char_spans.push(char_span);
     }
 
-    /// Puts another text in place of some cells. It stands for their source characters, or for the next cell's.
+    /// Puts another text in place of some cells. It stands for their source characters.
     pub fn splice(&mut self, cells: Range<usize>, mut other: Self) {
-        let span = self.char_spans[cells.start].start..self.char_spans[cells.end.max(cells.start + 1) - 1].end;
+        let span = self.char_spans[cells.start].start..self.char_spans[cells.end - 1].end;
         if let Some(first) = other.flags.first_mut() {
             *first = *first & !GAP_BITS | self.flags[cells.start] & GAP_BITS;
-        }
-        if cells.is_empty() {
-            self.flags[cells.start] &= !GAP_BITS;
         }
         if cells.len() != other.codes.len() {
             self.char_spans.splice(cells.clone(), vec![span; other.codes.len()]);

@@ -20,7 +20,7 @@ pub struct SearchResponse {
     /// The time ranges in the query.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub time: Vec<TimeSpan>,
-    /// Set if the query names a time and no passage on its topic is of that time.
+    /// Set if the query asks for the records of a period, and no passage on its topic is of that period.
     #[serde(default, skip_serializing_if = "is_default")]
     pub nothing_in_range: bool,
     /// The query's words that were read as others.

@@ -10,6 +10,7 @@ use crate::header::Header;
 use crate::index::keys::{self, Key};
 use crate::index::{Column, Reader, Row, Snapshot, Source, Transaction};
 use crate::lifecycle::{Ledger, Marks, Secret};
+use crate::passages::sentences;
 use crate::{Error, Result, Viewer};
 
 /// Every write is checked under the key of each index whose ledger was imported.
@@ -73,6 +74,28 @@ pub(super) fn add_tombstones(transaction: &mut Transaction, hashes: impl IntoIte
     new.chunks(1024).try_for_each(|keys| transaction.add_record(keys, &()))
 }
 
+fn window_tombstones_key() -> Key {
+    keys::record(&["window tombstones"])
+}
+
+/// Notes that the index's tombstones so far are of passages that were cut to a model's window.
+pub(super) fn note_window_tombstones(transaction: &mut Transaction) -> Result<()> {
+    let has_any = transaction.snapshot.has_keys_under(&keys::record(&["tombstone"]));
+    if has_any { transaction.put_record(window_tombstones_key(), &()) } else { Ok(()) }
+}
+
+/// A passage, and all that a window may have been within it.
+fn runs_of_sentences(passage: &str) -> impl Iterator<Item = &str> {
+    const MOST_SENTENCES: usize = 16;
+    let ends = sentences(passage)
+        .scan(0, |end, sentence| Some(std::mem::replace(end, *end + sentence.len()) + sentence.len()));
+    let edges: Vec<usize> = [0].into_iter().chain(ends).collect();
+    let from = |first: usize| {
+        edges[first + 1..].iter().take(MOST_SENTENCES).map(|&end| passage[edges[first]..end].trim()).collect::<Vec<_>>()
+    };
+    Vec::from_iter((0..edges.len()).flat_map(from)).into_iter().chain([passage])
+}
+
 /// All that an export has to carry besides the documents.
 pub(super) fn ledger(snapshot: &Snapshot) -> Result<Ledger> {
     let Gate { frozen, secrets, .. } = Gate::new(snapshot)?;
@@ -111,6 +134,8 @@ pub(super) struct Gate<'a> {
     frozen: HashSet<String>,
     /// The keys of the tombstones. Empty until something has been forgotten.
     secrets: Vec<Secret>,
+    /// Whether some tombstones may be of passages that were cut to a model's window.
+    has_window_tombstones: bool,
 }
 
 impl<'a> Gate<'a> {
@@ -119,7 +144,13 @@ impl<'a> Gate<'a> {
             true => secret(snapshot)?.into_iter().chain(imported_secrets(snapshot)?).collect(),
             false => Vec::new(),
         };
-        Ok(Self { snapshot, frozen: snapshot.records(&keys::record(&["frozen"]))?.into_iter().collect(), secrets })
+        let frozen = snapshot.records(&keys::record(&["frozen"]))?.into_iter().collect();
+        Ok(Self {
+            snapshot,
+            frozen,
+            secrets,
+            has_window_tombstones: snapshot.row_with(&window_tombstones_key()).is_some(),
+        })
     }
 
     /// Whether nothing is frozen or forgotten, so that any document passes.
@@ -141,10 +172,13 @@ impl<'a> Gate<'a> {
         if self.secrets.is_empty() {
             return false;
         }
-        let passages: Vec<&str> =
+        let mut passages: Vec<&str> =
             rows.iter().map(|row| std::str::from_utf8(row.get(Column::Text)).unwrap_or_default()).collect();
         let source: Option<Source> = serde_json::from_slice(rows[0].get(Column::Source)).ok();
         let text = source.as_ref().map_or(passages[0], |source| &source.text);
+        if self.has_window_tombstones && header.origin.is_some() {
+            passages = passages.into_iter().flat_map(runs_of_sentences).collect();
+        }
         self.secrets.iter().any(|secret| {
             let marks = Marks::new(secret, header, text, &passages);
             let of_readers = (is_by_bound_key || header.origin.is_none()).then(|| marks.for_its_readers(secret));

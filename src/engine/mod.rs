@@ -29,6 +29,7 @@ mod writer;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
@@ -84,6 +85,7 @@ impl Options {
             waits: !self.no_wait,
             embedder: Mutex::new(loaded),
             reranker: Mutex::default(),
+            reranker_stalled: Mutex::default(),
             lexicon: Mutex::default(),
             refusals: Mutex::default(),
         };
@@ -103,6 +105,8 @@ pub struct Index {
     /// Loaded when first needed, and again if another process changes the model.
     embedder: Mutex<Option<(Vectors, Arc<Embedder>)>>,
     reranker: Mutex<Option<(String, Arc<Reranker>)>>,
+    /// Which reranker last failed slowly, and when.
+    reranker_stalled: Mutex<Option<(String, Instant)>>,
     lexicon: Mutex<(u64, Arc<Lexicon>)>,
     /// When to offer the embedding server the passages that it refused again.
     refusals: Mutex<Backoff>,

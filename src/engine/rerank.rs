@@ -1,6 +1,7 @@
 //! An index's reranker, and which candidates it reads.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Index;
 use crate::embed::Reranker;
@@ -9,6 +10,10 @@ use crate::ranking::{Candidate, Finding, Ranker};
 use crate::retrieve::{Question, Source, Stored};
 use crate::tuning::pool;
 use crate::{Error, Result};
+
+/// After a failure that took this long, searches do without the reranker for a while, so that they do not all wait.
+const STALL: Duration = Duration::from_secs(3);
+const PAUSE: Duration = Duration::from_secs(30);
 
 impl Index {
     /// Loads a reranker, unless it is the one that was loaded last.
@@ -20,14 +25,20 @@ impl Index {
         }
     }
 
-    /// A search goes on without its reranker. The cause may name a server, so it is for the owner and not the caller.
-    pub(super) fn unless_reranker_failed<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
-        match outcome {
+    /// Runs `task` with a reranker, and returns whether it worked. If not, the search goes on without it. The cause
+    /// may name a server, so it is for the index's owner and not for the caller.
+    pub(super) fn try_reranker(&self, source: &str, task: impl FnOnce(&Reranker) -> Result<()>) -> Result<bool> {
+        let started = Instant::now();
+        if self.reranker_stalled.lock().as_ref().is_some_and(|(known, at)| known == source && at.elapsed() < PAUSE) {
+            return Ok(false);
+        }
+        match self.reranker(source).and_then(|reranker| task(&reranker)) {
             Err(error @ (Error::Model(_) | Error::Invalid(_) | Error::Io { .. })) => {
+                *self.reranker_stalled.lock() = (started.elapsed() > STALL).then(|| (source.into(), Instant::now()));
                 self.observer.notice(&format!("the search was not reranked: {error}"));
-                Ok(None)
+                Ok(false)
             }
-            outcome => outcome.map(Some),
+            outcome => outcome.map(|()| true),
         }
     }
 }

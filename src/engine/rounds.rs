@@ -36,13 +36,7 @@ impl<'a> Rounds<'a> {
         let legs: Vec<_> = legs(question).into_iter().map(|leg| (leg, None)).collect();
         let depth = match question.mode {
             Mode::Rrf => pool::FUSED,
-            _ if legs.len() > 1
-                || is_reranked
-                || source.has_long_documents()
-                || question.scorer.query.asked_amount.is_some() =>
-            {
-                pool::WIDE
-            }
+            _ if legs.len() > 1 || is_reranked || source.has_long_documents() => pool::WIDE,
             _ => pool::PLAIN,
         };
         Self {

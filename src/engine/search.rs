@@ -105,10 +105,9 @@ impl Searcher<'_> {
         let names = presenter(0).names(&pools[0])?;
         let rerank_all = |name: &String| {
             let mut pools = pools.iter_mut().enumerate();
-            let outcome = self.index.reranker(name).and_then(|reranker| {
-                pools.try_for_each(|(at, pool)| rerank(&reranker, source, &questions[at], &findings[at], pool))
-            });
-            self.index.unless_reranker_failed(outcome).map(|done| done.is_some())
+            self.index.try_reranker(name, |reranker| {
+                pools.try_for_each(|(at, pool)| rerank(reranker, source, &questions[at], &findings[at], pool))
+            })
         };
         let reranked = reranker.map(rerank_all).transpose()?;
 
@@ -127,7 +126,7 @@ impl Searcher<'_> {
         let presenters: Vec<_> =
             ranked().map(|(at, ranked)| Presenter { evidence: &ranked.evidence, ..presenter(at) }).collect();
         let lacks_period =
-            |(at, ranked): (usize, &Ranked)| !questions[at].scorer.query.times.is_empty() && !ranked.has_timely;
+            |(at, ranked): (usize, &Ranked)| questions[at].scorer.query.needs_its_period && !ranked.has_timely;
         Ok(SearchResponse {
             hits: present(hits, source, &presenters)?,
             blocked: present(blocked, source, &presenters)?,

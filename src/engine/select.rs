@@ -13,6 +13,9 @@ use crate::ranking::Candidate;
 use crate::retrieve::{Passage, PassageId, Question, Source, Surroundings};
 use crate::{Duplicate, Error, Result, SearchRequest, Standing, limits};
 
+/// What rounding and a served model can do to the cosine of one text.
+const SAME_COSINE: f32 = 0.005;
+
 pub(super) struct Chosen<'a> {
     pub candidate: Candidate<'a>,
     pub standing: Standing,
@@ -61,7 +64,7 @@ impl<'a> Selection<'a> {
             if score < least {
                 return Ok(true);
             }
-            was_copy = self.add_copy(&candidate.passage)?;
+            was_copy = self.add_copy(&candidate)?;
             if was_copy || is_full {
                 continue;
             }
@@ -84,9 +87,15 @@ impl<'a> Selection<'a> {
     }
 
     /// Lists a passage on the hit that it copies, and returns whether there is one.
-    fn add_copy(&mut self, passage: &Passage) -> Result<bool> {
-        let Some((hit, copy)) = self.shown.original_of(passage, self.source)? else { return Ok(false) };
-        let copies = &mut self.hits[hit].copies;
+    fn add_copy(&mut self, candidate: &Candidate) -> Result<bool> {
+        let Some((hit, copy)) = self.shown.original_of(&candidate.passage, self.source)? else { return Ok(false) };
+        let Chosen { candidate: original, copies, .. } = &mut self.hits[hit];
+        // Only vectors that the caller gave can differ for the same text, and then the text is not all there is.
+        let is_same_input = original.is_in_pool == candidate.is_in_pool
+            && original.passage.cells.codes == candidate.passage.cells.codes;
+        if is_same_input && original.cosine.zip(candidate.cosine).is_some_and(|(a, b)| (a - b).abs() > SAME_COSINE) {
+            return Ok(false);
+        }
         if copies.len() < limits::COPIES && copies.iter().all(|known| known.id != copy.id) {
             copies.push(copy);
         }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::access::{Regrant, rules_of};
 use super::prepare::{Prepared, Preparer};
-use super::{Index, reindex};
+use super::{Index, gate, reindex};
 use crate::access::Grant;
 use crate::header::{Header, Stated};
 use crate::index::{Column, FORMAT_VERSION, RowId, Snapshot, Store, Transaction, keys};
@@ -64,6 +64,7 @@ fn from_format_1(transaction: &mut Transaction) -> Result<()> {
         return Ok(());
     }
     transaction.manifest().version = FORMAT_VERSION;
+    gate::note_window_tombstones(transaction)?;
     let headers = recover_headers(transaction)?;
     let vectors = snapshot.manifest.vectors.clone();
     let preparer = Preparer { dimensions: vectors.dimensions(), vectors, clock: snapshot.clock.at(None)? };

@@ -1,6 +1,6 @@
 //! Whether a reader gets the answer: questions with the strings that a hit must have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use super::metrics::Estimate;
 use super::sets::read_lines;
 use crate::analysis::Folded;
 use crate::error::require;
+use crate::index::keys;
 use crate::{Hit, Index, Result, SearchRequest, Stage};
 
 /// A hit is read up to this many characters, and this many hits are read.
@@ -119,7 +120,8 @@ impl Questions {
                 |part: &Part| part.strings().is_empty() || part.strings().iter().any(|text| squeezed(text).is_empty());
             require!(!label.answers.iter().any(is_blank), "an answer has no letter or digit");
             require!(label.files.is_empty() || !label.answers.is_empty(), "it has `files` but no `answers`");
-            Ok(Question { request: SearchRequest::from_line(line)?.1, label })
+            let (_, request) = SearchRequest::from_line(line)?;
+            request.check().map(|()| Question { request, label })
         };
         let (file, files) =
             if path.is_dir() { (path.join(Self::FILE), Some(path.join("files"))) } else { (path.into(), None) };
@@ -127,6 +129,7 @@ impl Questions {
     }
 
     pub(super) fn evaluate(&self, index: &Index, with_ablations: bool) -> Result<AnswerReport> {
+        self.report_absent_files(index)?;
         index.warm_up()?;
         let mut report = AnswerReport { model: index.stats()?.model, runs: Vec::new(), misses: Vec::new() };
         for (name, change) in super::variations(index, with_ablations)? {
@@ -157,6 +160,26 @@ impl Questions {
         }
         index.observer.step(Stage::Evaluate, self.questions.len(), self.questions.len())?;
         Ok(report)
+    }
+
+    /// A mistyped or unreadable file would otherwise pass for a miss.
+    fn report_absent_files(&self, index: &Index) -> Result<()> {
+        let snapshot = index.store.snapshot()?;
+        let paths: BTreeSet<_> =
+            snapshot.keys_under(&keys::origins(None)).into_iter().filter_map(|mut file| file.pop()).collect();
+        let is_absent = |Question { request, .. }: &Question, file: &String| {
+            let scopes = [request.scope.as_deref(), None];
+            !paths.contains(file)
+                && scopes.iter().all(|&scope| snapshot.row_with(&keys::document(scope, file)).is_none())
+        };
+        let absent = self
+            .questions
+            .iter()
+            .flat_map(|question| question.label.files.iter().filter(|file| is_absent(question, file)));
+        for file in absent.collect::<BTreeSet<_>>() {
+            index.observer.notice(&format!("a question names {file:?}, which the index does not have"));
+        }
+        Ok(())
     }
 }
 

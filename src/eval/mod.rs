@@ -73,6 +73,9 @@ impl Task {
             return Set::csv(path).map(Self::Retrieval);
         }
         let first = JsonLines::new(std::fs::File::open(path).at(path)?, &name)?.next().transpose()?;
+        if let Some((line, Err(error))) = first {
+            return Err(error.within(format!("{name}: line {line}")));
+        }
         let has = |field: &str| matches!(&first, Some((_, Ok(line))) if line.get(field).is_some());
         if has("answers") || has("files") {
             return Questions::read(path).map(Self::Answers);

@@ -83,7 +83,7 @@ impl Code {
             || is_announced
             || is_version
             || (is_ordinal && is_label)
-            || (follows(Kind::Letter) && !is_year);
+            || (follows(Kind::Letter) && !is_year && dots(digits) == 0);
         Some(Name::new(shown_start..wildcard_end.unwrap_or(end), is_certain, Form::Code(code)))
     }
 

@@ -3,6 +3,7 @@
 //! No dictionary of products is involved. A shape only proposes a name, and the passages show whether it is one. It is
 //! compared without spaces or punctuation and checked at both boundaries, so `Mate60` is `mate 60` but not `Mate 60 Pro`, `Mate600` or `Mate50`.
 
+mod article;
 mod clues;
 mod code;
 mod family;
@@ -12,11 +13,11 @@ mod shape;
 
 use std::ops::Range;
 
+pub(crate) use self::article::complete_articles;
 pub(crate) use self::clues::Clue;
 use self::code::Code;
 use self::person::Person;
 use self::proper::Proper;
-pub(crate) use self::proper::complete_articles;
 pub(crate) use self::shape::is_version_mark;
 use crate::Verdict;
 use crate::analysis::{Cells, Gap, Kind};
@@ -103,7 +104,14 @@ pub(crate) fn detect(cells: Cells, is_content: &[bool], listed: &[Range<usize>],
             // k8s is a word, if the lists know what it stands for.
             let is_word = |name: &Name| (vocabulary.has_synonyms)(&cells.codes[name.cells.clone()]) && name.is_code();
             let Some(name) = claim(name.filter(|name| !is_word(name)), &mut is_free) else { continue };
-            let title = name.is_article().then(|| Proper::title_before(cells, name.cells.start, &is_free, vocabulary));
+            // An article's clauses and items are seldom numbered in its text.
+            if names.last().is_some_and(Name::is_article) && cells.is_one_of(name.cells.end - 1, "款项") {
+                continue;
+            }
+            let title = name.is_article().then(|| {
+                Proper::title_before(cells, name.cells.start, &is_free, vocabulary)
+                    .or_else(|| Proper::title_after(cells, name.cells.end, &is_free, vocabulary))
+            });
             names.extend(claim(title.flatten(), &mut is_free).into_iter().chain([name]));
         }
     }
@@ -146,7 +154,7 @@ impl Name {
         self.form = Form::Listed(word.to_vec());
     }
 
-    fn is_article(&self) -> bool {
+    pub fn is_article(&self) -> bool {
         matches!(&self.form, Form::Code(code) if code.is_article())
     }
 
@@ -176,7 +184,10 @@ impl Name {
             }
         };
         occurrences.retain(|occurrence| {
-            occurrence.verdict >= Verdict::Covered || !asked.contains(&&passage.codes[occurrence.cells.clone()])
+            let found = &passage.codes[occurrence.cells.clone()];
+            // A place is asked for without its rank.
+            occurrence.verdict >= Verdict::Covered
+                || !asked.iter().any(|name| *name == found || (self.is_place() && found.starts_with(name)))
         });
         let first_in_text =
             occurrences.iter().map(|occurrence| occurrence.cells.start).filter(|&start| start >= heading_cells).min();
@@ -197,11 +208,16 @@ impl Name {
             };
             if start < heading_cells { HEADING_PROMINENCE } else { u8::from(opens_text || opens_clause) }
         };
+        // Any article may cite others, which says nothing of what it is.
+        let is_citation = |occurrence: &&Occurrence| {
+            self.is_article() && occurrence.verdict == Verdict::Sibling && prominence(occurrence) == 0
+        };
         let is_mentioned =
             occurrences.iter().any(|occurrence| occurrence.verdict >= Verdict::Covered && !occurrence.is_whole_range);
         match occurrences
             .iter()
             .rev()
+            .filter(|occurrence| !is_citation(occurrence))
             .max_by_key(|occurrence| (prominence(occurrence), occurrence.verdict, !occurrence.is_loose))
         {
             Some(best) => Judgement {

@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
+use super::article::TITLE_ENDINGS;
 use super::{Form, Name, OPENING_CELLS, Occurrence, Vocabulary};
 use crate::Verdict;
-use crate::analysis::{Cells, Gap, Kind, Text, terms, words};
+use crate::analysis::{Cells, Gap, Kind, terms, words};
 
 pub(super) struct Proper {
     name: Vec<u16>,
@@ -34,8 +35,6 @@ const PLACE_TAG: &str = "ns";
 const NOUN_TAG: char = 'n';
 /// The ranks of places, which people add or leave out.
 const RANKS: &[&str] = &["省", "市", "县", "自治区", "特别行政区", "区"];
-/// The last characters of the titles of laws, rules and contracts: 法, 条例, 规定, 细则, 章程, 法典.
-const TITLE_ENDINGS: &str = "法例定则程典册度同议约释准范";
 /// What ends a company's full name, and the most characters of its trade before that: 信息技术.
 const LEGAL_FORMS: &[&str] = &["有限", "股份", "集团"];
 const LONGEST_TRADE: usize = 8;
@@ -51,28 +50,6 @@ const COMMON_CHARACTER: usize = 40_000;
 const RARE_CHARACTER: usize = 5000;
 /// Shorter words of letters are mostly abbreviations, which a collection may well spell out in Chinese.
 const SHORTEST_FOREIGN: usize = 5;
-
-/// Puts in the 第 that 劳动合同法38条 leaves out, and the 条 that 劳动合同法38 does.
-pub(crate) fn complete_articles(text: &mut Text) {
-    let numbers = text.cells().units().filter(|unit| text.cells().is(unit.start, Kind::Digit) && unit.len() <= 4);
-    for number in numbers.collect::<Vec<_>>().into_iter().rev() {
-        let cells = text.cells();
-        let follows_title = number.start > 1 && cells.is_one_of(number.start - 1, TITLE_ENDINGS);
-        let is_alone = number.start == 0 && number.end + 1 == cells.len();
-        if cells.is_one_of(number.end, "条")
-            && (follows_title || is_alone)
-            && !terms::is_dotted(&cells.codes[number.clone()])
-        {
-            text.splice(number.start..number.start, Text::new("第"));
-        } else if number.end == cells.len()
-            && number.len() < 4
-            && cells.ends_with_any(number.start, &["法", "条例", "法典"])
-        {
-            let article = Text::new(&format!("第{}条", cells.string(number.clone())));
-            text.splice(number, article);
-        }
-    }
-}
 
 impl Proper {
     fn name(cells: Cells, range: Range<usize>, slot: Slot) -> Name {
@@ -101,6 +78,15 @@ impl Proper {
         // 本法 and 条例 name no document.
         (end - start > 2 || (end - start == 2 && cells.is_one_of(end - 1, "法") && !cells.is_one_of(start, "本该办")))
             .then(|| Self::name(cells, start..end, Slot::Title { may_be_short }))
+    }
+
+    /// The title that follows the article which ends at `article_end`, set apart from it: 第38条 劳动合同法.
+    pub fn title_after(cells: Cells, article_end: usize, is_free: &[bool], vocabulary: &Vocabulary) -> Option<Name> {
+        let is_in_title =
+            |&at: &usize| cells.is(at, Kind::Han) && is_free[at] && (at == article_end) != (cells.gap(at) == Gap::None);
+        let end = (article_end..cells.len()).take_while(is_in_title).last()? + 1;
+        Self::title_before(cells, end, is_free, vocabulary)
+            .filter(|name| name.cells.start >= article_end && (vocabulary.has_phrase)(cells.slice(name.cells.clone())))
     }
 
     /// A name at `start` that the dictionary lacks, before a noun that says what it is: 栖桐|贸易.

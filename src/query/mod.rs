@@ -58,7 +58,8 @@ pub(crate) struct Query {
     /// Whether it asks for a record of those times, so that a record of another is no answer.
     pub needs_its_period: bool,
     pub prefers_newest: bool,
-    pub prefers_present: bool,
+    /// The present moment, if it asks for what holds now.
+    pub present: Option<i64>,
     /// The amounts that it gives, and the kind that it asks for.
     pub amounts: Vec<Quantity>,
     pub asked_amount: Option<Amount>,
@@ -128,7 +129,7 @@ impl Query {
             text: message.text.clone(),
             needs_its_period: period::is_needed(message, &times, context.clock),
             prefers_newest: newest.is_some(),
-            prefers_present: present.is_some(),
+            present: present.map(|_| context.clock.now()),
             amounts: quantities::all(cells).filter(is_amount).collect(),
             asked_amount: intent::asked_amount(cells, &roles),
             ruled_out,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::message::Message;
+use super::padding::Role;
 use crate::analysis::Cells;
 use crate::time::{Clock, DAY, Interval, Mention};
 use crate::tuning::time::{LONGEST_MENTION, MENTIONS_AROUND_IT, MENTIONS_IT};
@@ -49,15 +50,22 @@ const HOW: &[&str] = &["怎么", "如何", "咋", "怎样"];
 /// Other words of a question about a rule, in which a time is only the occasion: 昨天加班了能调休吗.
 const MODALS: &[&str] = &["能", "可以", "应该", "需要", "要不要", "算"];
 /// A longer period that is still running asks for what holds, whenever that was written: 今年的年假.
-const LONGEST_RUNNING_PERIOD: i64 = 7 * DAY;
+const LONGEST_RUNNING_PERIOD: i64 = 31 * DAY;
 
-/// Whether only a record of one of `times` can answer.
+/// Whether only a record of one of `times` can answer: 昨天的纪要, 上周卖了多少. In doubt the time is only the
+/// occasion of the question.
 pub(super) fn is_needed(message: &Message, times: &[Mention], clock: &Clock) -> bool {
-    let cells = message.text.cells();
+    let (cells, now) = (message.text.cells(), clock.now());
     let is_needed = |time: &Mention| {
-        let is_running = time.interval.contains(clock.now()) && time.interval.length() > LONGEST_RUNNING_PERIOD;
-        let is_attribute = cells.is_one_of(message.cells_of(time).end, "的");
-        !time.is_topic && time.interval.is_closed() && !is_running && (is_attribute || !asks_for_a_rule(cells))
+        let (own, interval) = (message.cells_of(time), time.interval);
+        let is_running = interval.contains(now) && interval.is_closed() && interval.length() > LONGEST_RUNNING_PERIOD;
+        let is_attribute = cells.is_one_of(own.end, "的") && (interval.end <= now || !asks_for_a_rule(cells));
+        let is_whole_subject = || {
+            !message.roles[..own.start].iter().any(|role| matches!(role, Role::Content | Role::Function))
+                && (own.end..cells.len()).all(|at| cells.continues(at))
+                && !asks_for_a_rule(cells)
+        };
+        !time.is_topic && !is_running && (is_attribute || is_whole_subject())
     };
     !times.is_empty() && times.iter().all(is_needed)
 }

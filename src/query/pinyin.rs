@@ -69,7 +69,8 @@ pub(super) fn readings(first: &str, second: &str, frequencies: &Frequencies) -> 
         let mut rest = term.chars().skip(1);
         rest.next().is_some_and(|second| seconds.binary_search(&second).is_ok()) && rest.next().is_none()
     };
-    let mut found = frequencies.or_record(frequencies.source.terms_starting(firsts, &is_wanted));
+    let mut found = frequencies
+        .or_record(frequencies.source.terms_starting(&Vec::from_iter(firsts.iter().map(char::to_string)), &is_wanted));
     let has_words = found.iter().any(|(term, _)| JIEBA.has_word(term));
     found.retain(|(term, _)| !has_words || JIEBA.has_word(term));
     found.sort_by_cached_key(|(term, frequency)| std::cmp::Reverse((*frequency, words::frequency(term))));

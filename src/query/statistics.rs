@@ -19,8 +19,8 @@ pub(crate) trait Statistics {
     /// How many passages have each term.
     fn frequencies(&self, terms: &[&[u16]]) -> Result<Vec<usize>>;
 
-    /// The terms that start with one of `firsts` and that `is_wanted` accepts, each with its frequency.
-    fn terms_starting(&self, firsts: &[char], is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>>;
+    /// The terms that start with one of `starts` and that `is_wanted` accepts, each with its frequency.
+    fn terms_starting(&self, starts: &[String], is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>>;
 
     /// Whether any passage has a phrase word for word.
     fn has_phrase(&self, phrase: Cells) -> Result<bool>;

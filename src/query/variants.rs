@@ -63,8 +63,7 @@ pub(super) fn of_codes(cells: Cells, frequencies: &Frequencies) -> Vec<Variant> 
 
 /// NullPointerException for NullPointer.
 fn completions(prefix: &str, frequencies: &Frequencies) -> impl Iterator<Item = String> {
-    let firsts = Vec::from_iter(prefix.chars().next());
-    let mut terms = frequencies.or_record(frequencies.source.terms_starting(&firsts, &|term| term.starts_with(prefix)));
+    let mut terms = frequencies.or_record(frequencies.source.terms_starting(&[prefix.into()], &|_| true));
     terms.sort_by_key(|&(_, frequency)| std::cmp::Reverse(frequency));
     terms
         .into_iter()

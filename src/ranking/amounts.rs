@@ -13,7 +13,7 @@ use crate::tuning::reading::*;
 pub(super) struct AskedAmount(pub Amount);
 
 impl AskedAmount {
-    /// From 0 without such an amount, to 1 if the sentence that matches best has one.
+    /// From 0 without such an amount, to 1 if the sentence that matches best has one, or more if a heading announces it.
     fn grade(&self, candidate: &Candidate) -> f32 {
         let Some(best) = Sentence::best(&candidate.sentences) else { return 0.0 };
         let body = candidate.passage.body();
@@ -22,7 +22,21 @@ impl AskedAmount {
             |found: Quantity| candidate.sentences.partition_point(|sentence| sentence.cells.end <= found.cells.start);
         let coverage = answers.map(|found| candidate.sentences[sentence(found)].coverage).reduce(f32::max);
         let nearness = |coverage: f32| if best.coverage > 0.0 { coverage / best.coverage } else { 1.0 };
-        coverage.map_or(0.0, |coverage| AMOUNT_ANYWHERE + (1.0 - AMOUNT_ANYWHERE) * nearness(coverage))
+        let grade = |coverage| match self.is_announced(candidate.passage.headings()) {
+            true => AMOUNT_ANNOUNCED,
+            false => AMOUNT_ANYWHERE + (1.0 - AMOUNT_ANYWHERE) * nearness(coverage),
+        };
+        coverage.map_or(0.0, grade)
+    }
+
+    /// Whether a heading below the title says that such an amount follows: 保修期限.
+    fn is_announced(&self, headings: Cells) -> bool {
+        let words: &[&str] = match self.0 {
+            Amount::Of("time") => &["期限", "时限", "时长", "有效期", "天数"],
+            Amount::Of("money") => &["价格", "费用", "收费", "金额"],
+            _ => return false,
+        };
+        headings.sentences().skip(1).any(|heading| headings.ends_with_any(heading.end, words))
     }
 
     /// What a passage keeps of its relevance at the lowest grade, and at the highest.

@@ -4,10 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::{Candidate, Stage, Unseen, lowered};
 use crate::Verdict;
+use crate::matching::Sentence;
 use crate::names::{Judgement, Name};
 use crate::query::Query;
 use crate::tuning::name::*;
 use crate::tuning::scale::NO_ANSWER;
+use crate::tuning::time::ON_TOPIC;
 
 /// What the caller's passages have of one name.
 #[derive(Clone, Copy, Default)]
@@ -71,25 +73,54 @@ pub(super) struct NameWeights<'a> {
     /// For each name, how much of a verdict's cost applies. A name that is a small part of a long question is
     /// probably not what the question is about.
     stakes: Vec<f32>,
+    /// For each name, its share of the query, and whether a passage of the pool has it with the rest of the query.
+    shares: Vec<f32>,
+    has_own_entry: Vec<bool>,
 }
 
 impl<'a> NameWeights<'a> {
     pub fn new(query: &'a Query, findings: &'a [Option<Finding>]) -> Self {
-        let stake =
-            |name: &Name| if name.is_citation() { 1.0 } else { (query.share_of(&name.cells) / FULL_STAKE).min(1.0) };
-        Self { names: &query.names, findings, stakes: query.names.iter().map(stake).collect() }
+        let shares: Vec<f32> = query.names.iter().map(|name| query.share_of(&name.cells)).collect();
+        let stake = |(name, share): (&Name, &f32)| if name.is_citation() { 1.0 } else { (share / FULL_STAKE).min(1.0) };
+        let stakes = query.names.iter().zip(&shares).map(stake).collect();
+        Self { names: &query.names, findings, stakes, shares, has_own_entry: Vec::new() }
+    }
+
+    /// The product of each name's factor. Of several articles a passage need be only one.
+    fn combined(&self, factor: impl Fn(usize, Finding) -> f32) -> f32 {
+        let (mut product, mut of_articles) = (1.0, None::<f32>);
+        for (number, finding) in Finding::real(self.findings) {
+            let factor = factor(number, finding).powf(self.stakes[number]);
+            match self.names[number].is_article() {
+                true => of_articles = Some(factor.max(of_articles.unwrap_or(0.0))),
+                false => product *= factor,
+            }
+        }
+        product * of_articles.unwrap_or(1.0)
     }
 }
 
 impl Stage for NameWeights<'_> {
+    fn fit(&mut self, pool: &[Candidate]) {
+        let has_own_entry = |(number, &share): (usize, &f32)| {
+            let is_on_topic = |best: &Sentence| best.coverage - share >= ON_TOPIC * (1.0 - share);
+            let mut own = pool.iter().filter(|candidate| candidate.judgements[number].verdict == Verdict::Exact);
+            own.any(|candidate| Sentence::best(&candidate.sentences).is_some_and(is_on_topic))
+        };
+        self.has_own_entry = self.shares.iter().enumerate().map(has_own_entry).collect();
+    }
+
     fn apply(&mut self, candidate: &mut Candidate) -> bool {
         let judged = || {
             Finding::real(self.findings)
                 .map(|(number, finding)| (&self.names[number], &candidate.judgements[number], finding))
         };
-        let stakes = Finding::real(self.findings).map(|(number, _)| self.stakes[number]);
-        let factors = judged().map(|(name, judgement, finding)| factor(name, judgement, finding));
-        let factor: f32 = factors.zip(stakes).map(|(factor, stake)| factor.powf(stake)).product();
+        let factor = self.combined(|number, finding| {
+            let judgement = &candidate.judgements[number];
+            let is_family = judgement.verdict == Verdict::Covered && !judgement.is_mentioned;
+            factor(&self.names[number], judgement, finding)
+                * if is_family && self.has_own_entry[number] { FAMILY } else { 1.0 }
+        });
         // Of two names that are compared, each has its own passages.
         let has_one = judged().any(|(name, judgement, _)| {
             name.is_certain && !name.is_citation() && judgement.verdict >= Verdict::Covered
@@ -109,13 +140,13 @@ impl Stage for NameWeights<'_> {
     }
 
     fn bound(&self, unseen: &mut Unseen) {
-        let highest = |(number, finding): (usize, Finding)| {
+        let highest = |number: usize, finding: Finding| {
             let name = &self.names[number];
             let verdicts =
                 [Verdict::Absent, Verdict::Extended].into_iter().filter(|&verdict| verdict < name.least_sought());
-            verdicts.map(|verdict| share(name, verdict, finding)).fold(0.0, f32::max).powf(self.stakes[number])
+            verdicts.map(|verdict| share(name, verdict, finding)).fold(0.0, f32::max)
         };
-        let without_names: f32 = Finding::real(self.findings).map(highest).product();
+        let without_names: f32 = self.combined(highest);
         unseen.change(|ceiling, score| if ceiling.has_name { score } else { lowered(score, without_names) });
     }
 }
@@ -123,9 +154,7 @@ impl Stage for NameWeights<'_> {
 /// The share of its relevance that a passage keeps, given what it has of one name.
 fn factor(name: &Name, judgement: &Judgement, finding: Finding) -> f32 {
     let is_passing = judgement.verdict >= Verdict::Covered && !judgement.is_subject;
-    let is_family = judgement.verdict == Verdict::Covered && !judgement.is_mentioned;
     let prominence = match () {
-        () if is_family && finding.is_found => FAMILY,
         () if is_passing && name.is_citation() => CITED,
         () if is_passing && !name.is_proper() => MENTIONED_IN_PASSING,
         () => 1.0,

@@ -45,7 +45,7 @@ impl Stage for NoAnswer<'_> {
         let Some(best) = pool.iter().max_by(|a, b| a.score.total_cmp(&b.score)) else { return };
         let scale = (NO_ANSWER / best.score).min(1.0);
         self.scale = (!self.query.has_topic || self.lacks_name(best)).then_some(scale);
-        self.scale_of_dated = (self.query.needs_its_period && !has_timely(pool)).then_some(scale);
+        self.scale_of_dated = self.query.needs_its_period.then_some(scale);
     }
 
     fn apply(&mut self, candidate: &mut Candidate) -> bool {

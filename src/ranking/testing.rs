@@ -30,7 +30,7 @@ impl Statistics for Uniform {
         Ok(vec![1; terms.len()])
     }
 
-    fn terms_starting(&self, _: &[char], _: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
+    fn terms_starting(&self, _: &[String], _: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
         Ok(Vec::new())
     }
 

@@ -26,11 +26,21 @@ impl<'a> Versions<'a> {
         let picks = !query.times.is_empty() || query.names.iter().any(|name| name.is_code() && !name.is_citation());
         (!picks && !is_repealed(query.text.cells())).then(|| Self { query, latest: FxHashMap::default() })
     }
+
+    /// Whether the present is asked for, and a passage's time or the first date in its title lies after it.
+    fn is_yet_to_come(&self, passage: &Passage) -> bool {
+        let titled = passage.mentions[..passage.heading_mentions].first().map(|mention| mention.start);
+        self.query.present.is_some_and(|now| passage.time.max(titled) > Some(now))
+    }
 }
 
 impl Stage for Versions<'_> {
     fn fit(&mut self, pool: &[Candidate]) {
-        for (family, age) in pool.iter().filter_map(|candidate| version(&candidate.passage)) {
+        for (family, age) in Vec::from_iter(
+            pool.iter()
+                .filter(|candidate| !self.is_yet_to_come(&candidate.passage))
+                .filter_map(|candidate| version(&candidate.passage)),
+        ) {
             let latest = self.latest.entry(family).or_default();
             *latest = age.max(std::mem::take(latest));
         }
@@ -39,8 +49,8 @@ impl Stage for Versions<'_> {
     fn apply(&mut self, candidate: &mut Candidate) -> bool {
         let passage = &candidate.passage;
         let is_older = version(passage).is_some_and(|(family, age)| self.latest.get(&family) > Some(&age));
-        let is_asked = self.query.prefers_present || self.query.prefers_newest;
-        if is_repealed(passage.headings()) || (is_older && is_asked) {
+        let is_asked = self.query.present.is_some() || self.query.prefers_newest;
+        if is_repealed(passage.headings()) || self.is_yet_to_come(passage) || (is_older && is_asked) {
             candidate.score = lowered(candidate.score, OLDER_VERSION_WHEN_ASKED);
         } else if is_older {
             candidate.score = lowered(candidate.score, OLDER_VERSION);

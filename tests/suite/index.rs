@@ -154,7 +154,11 @@ fn ties_go_to_the_smaller_id_however_the_index_was_built() {
     fastrand::Rng::with_seed(8).shuffle(&mut order);
     let index = Scratch::of(json!([]));
     order.chunks(100).for_each(|part| {
-        index.put(part.iter().map(|id| json!({"id": format!("{id:03}"), "text": "同样的话"})).collect())
+        index.put(
+            part.iter()
+                .map(|id| json!({"id": format!("{id:03}"), "text": "同样的话", "metadata": {"n": id}}))
+                .collect(),
+        )
     });
     assert_eq!(index.ids(json!({"query": "同样", "k": 3})), ["000", "001", "002"]);
 }

@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod access;
+mod answers;
 mod cli;
 mod embedding;
 mod faults;
@@ -10,6 +11,7 @@ mod index;
 mod layers;
 mod lifecycle;
 mod ranking;
+mod reranker;
 mod support;
 mod sync;
 mod time;

@@ -94,8 +94,11 @@ pub fn request_of(request: impl Into<Value>) -> SearchRequest {
     }
 }
 
+/// Each hit's id, followed by those of its copies.
 pub fn ids(response: &SearchResponse) -> Vec<String> {
-    response.hits.iter().map(|hit| hit.id.clone()).collect()
+    let with_copies =
+        response.hits.iter().flat_map(|hit| [&hit.id].into_iter().chain(hit.copies.iter().map(|copy| &copy.id)));
+    with_copies.cloned().collect()
 }
 
 pub fn files_of(folder: &Path) -> Vec<PathBuf> {

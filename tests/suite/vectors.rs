@@ -17,7 +17,7 @@ fn recall_holds_with_filters_and_after_deletes() {
     let index = Scratch::with_model("external");
     let document = |number: usize| {
         let metadata = json!({"percent": number / 7 % 100, "topic": number % 50}).as_object().unwrap().clone();
-        Document { vector: near(number), metadata, ..Document::new(number.to_string(), "一段文字") }
+        Document { vector: near(number), metadata, ..Document::new(number.to_string(), format!("第{number}段")) }
     };
     index.add((0..20_000).map(document)).unwrap().into_result().unwrap();
 

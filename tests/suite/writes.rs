@@ -118,7 +118,7 @@ fn an_exclusion_drops_the_document_wherever_the_word_is() {
 #[test]
 fn parallel_calls_on_a_cold_index_do_not_deadlock() {
     let scratch = Scratch::with_model(SMALL_MODEL);
-    scratch.put((0..8).map(|id| json!({"id": id, "text": "warranty ".repeat(20)})).collect());
+    scratch.put((0..8).map(|id| json!({"id": id, "title": id.to_string(), "text": "warranty ".repeat(20)})).collect());
     let index = Index::open(scratch.path()).unwrap();
     let found = (0..32).into_par_iter().with_max_len(1).map(|number| {
         index.add([Document::new(format!("n{number}"), "note")]).unwrap().into_result().unwrap();

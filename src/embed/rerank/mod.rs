@@ -9,6 +9,9 @@ use super::{is_url, locate};
 use crate::passages::Reading;
 use crate::{Observer, Result, parallel};
 
+/// The query is read again with each passage, and shares its room.
+const QUERY_CHARS: usize = 128;
+
 pub(crate) enum Reranker {
     Local(Box<CrossEncoder>),
     Remote(RerankServer),
@@ -26,6 +29,8 @@ impl Reranker {
 
     /// For each passage, the log-odds that it answers the query.
     pub fn logits(&self, query: &str, passages: &[Reading]) -> Result<Vec<f32>> {
+        // The question of a long message is at its end.
+        let query: &String = &query.chars().skip(query.chars().count().saturating_sub(QUERY_CHARS)).collect();
         let texts: Vec<String> = passages.iter().map(Reading::whole).collect();
         match self {
             Self::Local(model) => model.logits(query, &texts),

@@ -8,8 +8,7 @@ use crate::embed::http::{Endpoint, Patience};
 
 /// TEI's default limit, which is the lowest.
 const BATCH: usize = 32;
-/// Servers that refuse long input count the query with each text, within 512 tokens.
-const QUERY_CHARS: usize = 128;
+/// Room for a whole passage with its headings.
 const TEXT_CHARS: usize = 1000;
 /// A search waits for the answer, so a failing server is not tried again.
 const PATIENCE: Patience = Patience { variable: "LAOZHEN_RERANK_TIMEOUT", seconds: 10, attempts: 1 };
@@ -32,12 +31,10 @@ impl RerankServer {
     }
 
     pub(super) fn logits(&self, query: &str, texts: &[String]) -> Result<Vec<f32>> {
-        // The question of a long message is at its end.
-        let query: String = query.chars().skip(query.chars().count().saturating_sub(QUERY_CHARS)).collect();
         let mut scores = Vec::with_capacity(texts.len());
         for batch in texts.chunks(BATCH) {
             let batch: Vec<String> = batch.iter().map(|text| text.chars().take(TEXT_CHARS).collect()).collect();
-            scores.extend(self.scores(&query, &batch)?);
+            scores.extend(self.scores(query, &batch)?);
         }
         // Most servers give probabilities, and some the model's own log-odds.
         if scores.iter().all(|score| (0.0..=1.0).contains(score)) {

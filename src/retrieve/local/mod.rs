@@ -63,8 +63,8 @@ impl Statistics for LocalSource<'_> {
             .collect())
     }
 
-    fn terms_starting(&self, firsts: &[char], is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
-        Ok(firsts.iter().flat_map(|first| self.reader.terms_from(first.encode_utf8(&mut [0; 4]), is_wanted)).collect())
+    fn terms_starting(&self, starts: &[String], is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
+        Ok(starts.iter().flat_map(|start| self.reader.terms_from(start, is_wanted)).collect())
     }
 
     fn has_phrase(&self, phrase: Cells) -> Result<bool> {
