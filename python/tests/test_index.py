@@ -322,3 +322,13 @@ def test_the_readme_examples_run(tmp_path):
     assert blocks, "README.md has no Python example"
     result = subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_response_says_how_the_question_was_read(tmp_path):
+    index = laozhen.Index(tmp_path / "kb", model="none")
+    note = {"title": "周会纪要", "text": "蓝牙耳机下周到货。", "time": "2025-10-08"}
+    index.add([{"id": "a", **note}, {"id": "b", **note}])
+    response = index.search("昨天的篮牙耳机", now="2025-10-30", rerank=False)
+    assert response.corrected == [{"typed": "篮牙", "read_as": "蓝牙"}]
+    assert response.nothing_in_range and response.reranked is None
+    assert [(hit.id, hit.copies) for hit in response.hits] == [("a", [{"id": "b"}])]

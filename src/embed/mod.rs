@@ -46,7 +46,7 @@ pub enum Purpose {
 
 enum Backend {
     Local(Box<LocalModel>, PathBuf),
-    Remote(RemoteModel),
+    Remote(Box<RemoteModel>),
 }
 
 /// A loaded embedding model.
@@ -67,7 +67,7 @@ impl Embedder {
         };
         require!(!["none", "external"].contains(&source), "the model `{source}` cannot embed text");
         if is_url(source) {
-            return Ok(Self { source: source.to_owned(), backend: Backend::Remote(RemoteModel::new(source)?) });
+            return Ok(Self { source: source.to_owned(), backend: Backend::Remote(RemoteModel::new(source)?.into()) });
         }
         let folder = locate(source, observer)?;
         Self::local(&if Path::new(source).is_dir() { folder.to_string_lossy() } else { source.into() }, folder.clone())

@@ -44,7 +44,7 @@ pub(super) fn questions(message: &Message, splits: bool) -> Vec<Emphasis> {
         };
         return [whole].into_iter().chain(questions.iter().map(apart)).collect();
     }
-    let Some((things, joints)) = clauses.iter().filter(|_| splits).find_map(|clause| two_things(message, clause))
+    let Some([things, joints]) = clauses.iter().filter(|_| splits).find_map(|clause| two_things(message, clause))
     else {
         return vec![whole];
     };
@@ -112,7 +112,7 @@ fn without_connective(message: &Message, clause: &Clause, mut emphasis: Emphasis
 }
 
 /// The 甲 and 乙 of 甲和乙分别是多少, and its 和 and 分别.
-fn two_things(message: &Message, clause: &Clause) -> Option<([Range<usize>; 2], [Range<usize>; 2])> {
+fn two_things(message: &Message, clause: &Clause) -> Option<[[Range<usize>; 2]; 2]> {
     let (cells, all) = (message.text.cells(), clause.cells.clone());
     let is_word = |word: &Range<usize>| cells.is_word_edge(word.start) && cells.is_word_edge(word.end);
     let distributive = |at: usize| Some(at..cells.skip_any(at, DISTRIBUTIVES)?).filter(is_word);
@@ -121,5 +121,5 @@ fn two_things(message: &Message, clause: &Clause) -> Option<([Range<usize>; 2], 
     let is_content = |at: &usize| message.roles[*at] == Role::Content;
     let first = (all.start..and).rev().take_while(is_content).last()?..and;
     let second = and + 1..(and + 1..each.start).take_while(is_content).last()? + 1;
-    Some(([first, second], [and..and + 1, each]))
+    Some([[first, second], [and..and + 1, each]])
 }

@@ -224,8 +224,8 @@ fn open_side(cursor: &mut Cursor, is_inclusive: bool) -> Option<(bool, bool)> {
     let start = *cursor;
     if cursor.any(STARTING).is_some() {
         // 3月起诉 and 明天开始的会议 set no bound.
-        return (!guard::splits_word(start, *cursor) && !(cursor.follows(&["开始"]) && cursor.sees(&["的"])))
-            .then_some((true, true));
+        let is_attribute = cursor.follows(&["开始"]) && cursor.sees(&["的"]);
+        return (!guard::splits_word(start, *cursor) && !is_attribute).then_some((true, true));
     }
     let is_inclusive = cursor.any(INCLUSIVE_WORDS).is_some() || is_inclusive;
     let is_marked = cursor.one_of(parts::DIRECTION_PREFIXES).is_some();

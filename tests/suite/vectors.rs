@@ -41,7 +41,7 @@ fn recall_holds_with_filters_and_after_deletes() {
             assert!(agreed >= 490, "recall {agreed} of 500 with {filter} after {} deletes", deleted.len());
         }
     }
-    assert_eq!(index.ids(json!({"query": "文字", "filter": {"percent": 7}, "k": 50})).len(), 50, "a 1% filter fills k");
+    assert_eq!(index.ids(json!({"query": "段", "filter": {"percent": 7}, "k": 50})).len(), 50, "a 1% filter fills k");
 }
 
 #[test]

@@ -14,14 +14,14 @@ const QUERY_CHARS: usize = 128;
 
 pub(crate) enum Reranker {
     Local(Box<CrossEncoder>),
-    Remote(RerankServer),
+    Remote(Box<RerankServer>),
 }
 
 impl Reranker {
     /// Loads a hub id, a folder or a URL. Downloads on first use.
     pub fn load(source: &str, observer: &dyn Observer) -> Result<Self> {
         if is_url(source) {
-            return RerankServer::new(source).map(Self::Remote);
+            return RerankServer::new(source).map(|server| Self::Remote(server.into()));
         }
         let folder = locate(source, observer)?;
         parallel::run(|| CrossEncoder::load(&folder)).map(|model| Self::Local(model.into()))
