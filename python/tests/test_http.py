@@ -224,10 +224,11 @@ def test_concurrent_small_writes_share_commits(server):
         return json.loads((server.index / "manifest").read_text().splitlines()[1])["generation"]
 
     def write(n):
-        assert server.ok("POST", "documents", [BUS | {"id": n}])["added"] == 1
+        assert server.ok("POST", "documents", [BUS | {"id": n, "title": f"线路 {n}"}])["added"] == 1
         assert server.ok("GET", f"documents/{n}")["text"] == BUS["text"]
 
-    before, requests = commits(), [begin(server, json.dumps([BUS | {"id": n}]).encode()) for n in range(100, 148)]
+    before = commits()
+    requests = [begin(server, json.dumps([BUS | {"id": n, "title": f"线路 {n}"}]).encode()) for n in range(100, 148)]
     for connection, rest in requests:
         connection.sendall(rest)
     assert [answer(connection)["added"] for connection, _ in requests] == [1] * 48

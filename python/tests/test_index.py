@@ -329,6 +329,6 @@ def test_a_response_says_how_the_question_was_read(tmp_path):
     note = {"title": "周会纪要", "text": "蓝牙耳机下周到货。", "time": "2025-10-08"}
     index.add([{"id": "a", **note}, {"id": "b", **note}])
     response = index.search("昨天的篮牙耳机", now="2025-10-30", rerank=False)
-    assert response.corrected == [{"typed": "篮牙", "read_as": "蓝牙"}]
+    assert response.corrected == [{"typed": "篮牙耳机", "read_as": "蓝牙耳机"}]
     assert response.nothing_in_range and response.reranked is None
     assert [(hit.id, hit.copies) for hit in response.hits] == [("a", [{"id": "b"}])]

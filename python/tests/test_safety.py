@@ -172,7 +172,8 @@ def test_an_upload_that_a_group_forgot_does_not_bar_the_operators_file(server, t
     (tmp_path / "盘" / "制度.txt").write_bytes(PAY)
     run("index", tmp_path / "盘", "--index", server.index)
     server.ok("PUT", "files/制度.txt", content=PAY, key="admin")
-    assert sorted(server.find("调薪", "reader")) == ["uploads/制度.txt", "盘/制度.txt"]
+    [hit] = server.ok("POST", "search", {"query": "调薪"}, key="reader")["hits"]
+    assert sorted(found["id"] for found in [hit, *hit["copies"]]) == ["uploads/制度.txt", "盘/制度.txt"]
 
 
 def test_of_two_keys_that_write_one_new_id_at_once_only_one_is_told_yes(server):
