@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::ooxml::{self, Package, attribute, child, children, name, text};
+use super::numbering::{LEVELS, Numbering};
+use super::ooxml::{self, Package, attribute, child, children, name, text, value};
 use super::prose::Prose;
 use crate::Result;
 use crate::passages::{self, Block};
@@ -21,9 +22,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Prose> {
 
     let mut reader = Reader {
         styles: styles.root_element(),
-        numbering: numbering.root_element(),
+        numbering: Numbering::new(numbering.root_element()),
         notes: HashMap::new(),
-        counters: HashMap::new(),
         prose: Prose::default(),
     };
     for note in notes.iter().flat_map(|notes| notes.root_element().children()) {
@@ -36,16 +36,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Prose> {
 
 struct Reader<'a> {
     styles: Node<'a, 'a>,
-    numbering: Node<'a, 'a>,
+    numbering: Numbering<'a>,
     /// By the element that refers to a note, and its id.
     notes: HashMap<(String, &'a str), String>,
-    /// The number that each level of each list has reached.
-    counters: HashMap<&'a str, [u32; 9]>,
     prose: Prose,
-}
-
-fn value<'a>(node: Node<'a, '_>, element: &str) -> Option<&'a str> {
-    attribute(child(node, element)?, "val")
 }
 
 impl<'a> Reader<'a> {
@@ -74,10 +68,15 @@ impl<'a> Reader<'a> {
         let list = formats().find_map(|format| child(format, "numPr")).and_then(|list| {
             Some((
                 value(list, "numId").filter(|&id| id != "0")?,
-                value(list, "ilvl").and_then(|depth| depth.parse().ok()).unwrap_or(0usize).min(8),
+                value(list, "ilvl").and_then(|depth| depth.parse().ok()).unwrap_or(0usize).min(LEVELS - 1),
             ))
         });
-        let text = list.and_then(|(id, depth)| self.label(id, depth)).unwrap_or_default() + &text(node);
+        // People cite the numbers of headings and articles, and not those of other items.
+        let label = list.and_then(|(id, depth)| self.numbering.count(id, depth));
+        let text = match (label.filter(|label| level.is_some() || label.contains('第')), text(node)) {
+            (Some(label), text) if !text.is_empty() => format!("{} {text}", label.trim()),
+            (_, text) => text,
+        };
         // Word's own list styles give the depth in their names: List Bullet 2.
         let styled_depth = style_name
             .strip_prefix("list ")
@@ -95,32 +94,6 @@ impl<'a> Reader<'a> {
             let note = attribute(reference, "id").and_then(|id| self.notes.get(&(name(reference).to_owned(), id)));
             self.prose.blocks.extend(note.filter(|note| !note.is_empty()).map(Block::text));
         }
-    }
-
-    /// Counts an item, and writes out automatic numbering that people search for: 第3条, not 1. or a bullet.
-    fn label(&mut self, list: &'a str, depth: usize) -> Option<String> {
-        let definition = value(
-            children(self.numbering, "num").find(|&num| attribute(num, "numId") == Some(list))?,
-            "abstractNumId",
-        )?;
-        let levels = children(self.numbering, "abstractNum")
-            .find(|&levels| attribute(levels, "abstractNumId") == Some(definition))?;
-        let level = children(levels, "lvl").nth(depth)?;
-        let counters = self.counters.entry(list).or_default();
-        counters[depth] = if counters[depth] == 0 {
-            value(level, "start").and_then(|start| start.parse().ok()).unwrap_or(1)
-        } else {
-            counters[depth].saturating_add(1)
-        };
-        // Articles run on through the chapters.
-        let runs_on = |deeper: &usize| {
-            children(levels, "lvl").nth(*deeper).is_some_and(|level| value(level, "lvlRestart") == Some("0"))
-        };
-        (depth + 1..9).filter(|deeper| !runs_on(deeper)).for_each(|deeper| counters[deeper] = 0);
-        let pattern = value(level, "lvlText").filter(|pattern| pattern.contains('第'))?;
-        Some((1..).zip(counters).fold(format!("{pattern} "), |label, (place, count)| {
-            label.replace(&format!("%{place}"), &count.to_string())
-        }))
     }
 
     fn table(&mut self, node: Node<'a, 'a>) {

@@ -10,6 +10,7 @@ mod html;
 mod json;
 mod lines;
 mod markdown;
+mod numbering;
 mod ooxml;
 pub(crate) mod parse;
 mod parts;

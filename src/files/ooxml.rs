@@ -131,6 +131,11 @@ pub(super) fn attribute<'a>(node: Node<'a, '_>, wanted: &str) -> Option<&'a str>
         .map(|attribute| attribute.value())
 }
 
+/// The `val` of a child element, which is how Word states a property.
+pub(super) fn value<'a>(node: Node<'a, '_>, element: &str) -> Option<&'a str> {
+    attribute(child(node, element)?, "val")
+}
+
 /// The visible text under a node, with a line for each paragraph.
 pub(super) fn text(node: Node) -> String {
     fn collect(node: Node, text: &mut String) {
@@ -143,7 +148,7 @@ pub(super) fn text(node: Node) -> String {
             "del" | "moveFrom" | "Fallback" | "rt" | "pPr" | "fld" => {}
             "r" if child(node, "rPr")
                 .and_then(|style| child(style, "vanish"))
-                .is_some_and(|hidden| attribute(hidden, "val").is_none()) => {}
+                .is_some_and(|hidden| !matches!(attribute(hidden, "val"), Some("0" | "false" | "off"))) => {}
             other => {
                 node.children().for_each(|child| collect(child, text));
                 text.extend((other == "p").then_some('\n'));

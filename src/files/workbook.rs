@@ -133,9 +133,50 @@ fn written(value: &Data, format: &str) -> String {
         Data::Error(_) => return String::new(),
         other => return other.to_string(),
     };
-    match format {
-        _ if format.ends_with('%') => format!("{}%", rounded(number * 100.0)),
-        _ if format.bytes().all(|byte| byte == b'0') => format!("{:01$}", rounded(number), format.len().min(64)),
-        _ => rounded(number).to_string(),
+    let format = digits_of(format);
+    match () {
+        () if format.ends_with('%') => {
+            let decimals = format.split_once('.').map_or("", |(_, decimals)| decimals);
+            let places = decimals.matches(['0', '#']).count().min(15);
+            // Excel rounds halves away from zero, and Rust's formatting to even.
+            let scale = 10f64.powi(places as i32);
+            format!("{:.places$}%", rounded(number * 100.0 * scale).round() / scale)
+        }
+        () if format.bytes().all(|byte| byte == b'0') => format!("{:01$}", rounded(number), format.len().min(64)),
+        () => rounded(number).to_string(),
+    }
+}
+
+/// The part of a number format that lays out a positive number, without colours (`[Red]`) or padding (`_ `, `* `).
+fn digits_of(format: &str) -> String {
+    let (mut characters, mut kept) = (format.chars(), String::new());
+    while let Some(character) = characters.next() {
+        match character {
+            ';' => break,
+            '_' | '*' => drop(characters.next()),
+            '[' => drop(characters.find(|&inner| inner == ']')),
+            '\\' | ' ' => {}
+            other => kept.push(other),
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Data, written};
+
+    #[test]
+    fn percentages_and_leading_zeros_read_as_excel_shows_them() {
+        for (number, format, shown) in [
+            (0.125, "0.00%_ ", "12.50%"),
+            (0.125, "0%", "13%"),
+            (-0.0314, "[Blue]0.0%_);[Red]-0.0%", "-3.1%"),
+            (701.0, "000000_ ", "000701"),
+            (701.0, "000000\\ ", "000701"),
+            (1234.5, "General", "1234.5"),
+        ] {
+            assert_eq!(written(&Data::Float(number), format), shown, "{format}");
+        }
     }
 }

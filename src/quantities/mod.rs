@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+#[cfg(feature = "files")]
+pub(crate) use self::number::in_numerals;
 pub(crate) use self::number::is_numeral_at;
 pub(crate) use self::tiers::tiers;
 use crate::analysis::{Cells, Kind};

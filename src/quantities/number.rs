@@ -65,8 +65,8 @@ pub(super) fn spellings(value: f64) -> Vec<String> {
     found
 }
 
-/// A whole number below 10,000, with both 二 and 两 where it starts with them.
-fn in_numerals(value: f64) -> Vec<String> {
+/// A whole number below 10,000. If it starts with 二, its spoken form with 两 comes first.
+pub(crate) fn in_numerals(value: f64) -> Vec<String> {
     const DIGITS: [char; 10] = ['零', '一', '二', '三', '四', '五', '六', '七', '八', '九'];
     if value.fract() != 0.0 || !(1.0..1e4).contains(&value) {
         return Vec::new();

@@ -1,5 +1,8 @@
 //! Each format, as people save it.
 
+use std::fs::File;
+use std::io::{Cursor, Write};
+
 use laozhen::sync::{Columns, SyncOptions};
 use laozhen::{Document, Hit};
 use serde_json::json;
@@ -43,6 +46,57 @@ fn word_and_pdf_keep_headings_tables_and_pages() {
         assert!(index.ids("zebrafinch").is_empty(), "{name}");
     }
     assert!(first(&office("handbook.docx"), "总监").text.contains("城市类别：一线城市；职级：总监"));
+}
+
+/// The handbook with another body and numbering.
+fn word(body: &str, numbering: &str) -> String {
+    let mut package = zip::ZipArchive::new(File::open(repo("tests/fixtures/office/handbook.docx")).unwrap()).unwrap();
+    let mut saved = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let parts = [("word/document.xml", "document", body), ("word/numbering.xml", "numbering", numbering)];
+    for number in 0..package.len() {
+        let part = package.by_index(number).unwrap();
+        let Some((name, root, xml)) = parts.iter().find(|(name, ..)| *name == part.name().unwrap()) else {
+            saved.raw_copy_file(part).unwrap();
+            continue;
+        };
+        saved.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        write!(saved, "<{root}>{xml}</{root}>").unwrap();
+    }
+    texts(read("a.docx", saved.finish().unwrap().into_inner())).remove(0).replace("\n\n", "|").replace('#', "")
+}
+
+fn numbered(list: u32, depth: u32, style: &str, text: &str) -> String {
+    format!(r#"<p><pPr>{style}<numPr><ilvl val="{depth}"/><numId val="{list}"/></numPr></pPr><r><t>{text}</t></r></p>"#)
+}
+
+#[test]
+fn word_articles_count_on_across_lists_until_one_restarts() {
+    let numbering = r#"<abstractNum abstractNumId="7">
+        <lvl ilvl="0"><start val="1"/><numFmt val="chineseCountingThousand"/><lvlText val="第%1条"/></lvl></abstractNum>
+        <num numId="1"><abstractNumId val="7"/></num><num numId="2"><abstractNumId val="7"/></num>
+        <num numId="3"><abstractNumId val="7"/><lvlOverride ilvl="0"><startOverride val="20"/></lvlOverride></num>"#;
+    let body = [1, 1, 2, 3, 3].map(|list| numbered(list, 0, "", "甲。")).concat();
+    assert_eq!(word(&body, numbering), "第一条 甲。|第二条 甲。|第三条 甲。|第二十条 甲。|第二十一条 甲。");
+}
+
+#[test]
+fn word_headings_have_their_numbers_and_other_items_none() {
+    let numbering = r#"<abstractNum abstractNumId="0">
+        <lvl ilvl="0"><numFmt val="chineseCounting"/><lvlText val="%1、"/></lvl>
+        <lvl ilvl="1"><numFmt val="decimal"/><isLgl/><lvlText val="%1.%2"/></lvl>
+        <lvl ilvl="2"><numFmt val="lowerLetter"/><lvlText val="%3)"/></lvl></abstractNum>
+        <num numId="1"><abstractNumId val="0"/></num>"#;
+    let heading = |depth: u32, text: &str| numbered(1, depth, &format!(r#"<outlineLvl val="{depth}"/>"#), text);
+    let body =
+        [heading(0, "总则"), heading(1, "范围"), numbered(1, 2, "", "门店"), heading(0, "附则"), heading(1, "解释")];
+    assert_eq!(word(&body.concat(), numbering), " 一、 总则| 1.1 范围|门店| 二、 附则| 2.1 解释");
+}
+
+#[test]
+fn hidden_word_text_is_left_out_however_it_is_marked() {
+    let run = |(mark, text)| format!("<r><rPr><vanish{mark}/></rPr><t>{text}</t></r>");
+    let runs = [("", "甲"), (r#" val="1""#, "乙"), (r#" val="true""#, "丙"), (r#" val="0""#, "丁")].map(run);
+    assert_eq!(word(&format!("<p>{}</p>", runs.concat()), ""), "丁");
 }
 
 #[test]
