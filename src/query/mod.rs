@@ -34,6 +34,9 @@ use crate::{Correction, Expansion, Mechanism, QueryExplanation, Result, TermWeig
 
 /// Names past this many are searched as ordinary words.
 const MOST_NAMES: usize = 16;
+/// A query of more cells than this has its names judged only if it asks about few.
+const LONG_TEXT: usize = 150;
+const MOST_NAMES_IN_LONG_TEXT: usize = 2;
 
 /// All that was made of what a caller typed.
 pub(crate) struct Understanding {
@@ -256,10 +259,19 @@ fn keep_names_in_focus(names: &mut Vec<Name>, emphasis: &mut Emphasis) {
     names.retain(|name| {
         emphasis[name.cells.start] > 0.0 || (name.is_certain && !has_own && name.cells.end <= own_start)
     });
-    for name in names {
+    for name in names.iter_mut() {
         if emphasis[name.cells.start] == 0.0 {
             emphasis[name.cells.clone()].fill(crate::tuning::focus::NEAR_BACKGROUND);
         }
         name.is_in_background = emphasis[name.cells.start] < 1.0;
+    }
+    // A pasted passage mentions many names and asks about none. Hardly any passage has them all, so holding each
+    // to them would only lower every score, and leave the search nothing to skip.
+    let is_pasted = |names: &[Name]| emphasis.len() > LONG_TEXT && names.len() > MOST_NAMES_IN_LONG_TEXT;
+    if is_pasted(names) {
+        names.retain(|name| !name.is_in_background);
+    }
+    if is_pasted(names) {
+        names.clear();
     }
 }

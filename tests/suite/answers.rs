@@ -233,6 +233,16 @@ fn the_question_outweighs_its_background_and_no_topic_is_no_answer() {
 }
 
 #[test]
+fn a_pasted_passage_is_matched_whole_but_a_long_question_keeps_its_name() {
+    let index = Scratch::of_texts(&["Mate60 保修两年。", "Mate50 保修一年。", "门店盘点每月一次。"]);
+    let pasted = format!("门店盘点了 P40、P50 和 X90，{}", "货架上的存货与账面的数量逐项核对，".repeat(12));
+    assert!(index.ask(pasted.as_str()).names.is_empty());
+    assert_eq!(index.ids(pasted.as_str())[0], "2");
+    let found = index.ids(format!("{pasted}请问 Mate60 保修多久？").as_str());
+    assert!(found.contains(&"0".into()) && !found.contains(&"1".into()), "{found:?}");
+}
+
+#[test]
 fn the_present_picks_the_version_in_force() {
     let version = |id: &str, from: &str, text: &str| json!({"id": id, "key": "餐补", "valid_from": from, "text": text});
     let index = Scratch::of(json!([
